@@ -1,0 +1,1 @@
+"""Data sets: column roles, readers, sampling and publishing."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 
-def matching(patterns: Iterable[str], names: Sequence[str]) -> list[str]:
+def matching(patterns: Iterable[str], names: Sequence[str], any_case: bool = True) -> list[str]:
     """The names that any pattern picks, in their own order.
 
     A pattern is first taken as a name, then as a glob, and last as either in any letter case.
@@ -16,7 +16,7 @@ def matching(patterns: Iterable[str], names: Sequence[str]) -> list[str]:
             picked.add(pattern)
             continue
         glob = fnmatch.translate(pattern)
-        exact, loose = re.compile(glob), re.compile(glob, re.IGNORECASE)
+        exact, loose = re.compile(glob), re.compile(glob, re.IGNORECASE if any_case else 0)
         picked.update(list(filter(exact.match, names)) or filter(loose.match, names))
     return [name for name in names if name in picked]
 

@@ -1,0 +1,227 @@
+"""Building tasks, running them wherever Dask is set to run, and watching them."""
+
+import logging
+import sys
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import partial, reduce
+from importlib import import_module
+from typing import Any
+
+import dask
+from dask.callbacks import Callback
+from dask.delayed import Delayed, delayed
+from dask.utils import funcname
+from threadpoolctl import threadpool_limits
+
+from dmlc.errors import InputError
+from dmlc.version import __version__
+
+Watcher = Callable[[str, int, int], None]
+watcher: ContextVar[Watcher] = ContextVar("watcher", default=lambda title, done, total: None)
+"""Hears the title of the running computation, its finished tasks and their total."""
+
+_FAN_IN = 8
+
+
+def task(function: Callable[..., Any], *args: Any) -> Delayed:
+    """A delayed call. Arguments that are Delayed are its dependencies; the rest pass untouched.
+
+    `dask.delayed` would search every argument for collections, at a cost per element.
+    """
+    places = [place for place, arg in enumerate(args) if isinstance(arg, Delayed)]
+    plain = [None if isinstance(arg, Delayed) else arg for arg in args]
+    key = f"{funcname(function).strip('_')}-{uuid.uuid4().hex}"
+    call = delayed(partial(_call, function, plain, places), name=key, traverse=False)
+    return call(*(args[place] for place in places), dask_key_name=key)
+
+
+def _call(function: Callable[..., Any], plain: list[Any], places: list[int], *values: Any) -> Any:
+    args = list(plain)
+    for place, value in zip(places, values, strict=True):
+        args[place] = value
+    return function(*args)
+
+
+def share(value: Any) -> Delayed:
+    """A large value as a task of its own, so that each worker receives it once."""
+    return task(_shared, value)
+
+
+def _shared(value: Any) -> Any:
+    return value
+
+
+def gather(*values: Any) -> Delayed:
+    """One Delayed for the list of several."""
+    return task(_as_list, *values)
+
+
+def _as_list(*values: Any) -> list[Any]:
+    return list(values)
+
+
+def merge_tree(merge: Callable[[Any, Any], Any], parts: Sequence[Delayed]) -> Delayed:
+    """Merge summaries in order, a few at a time."""
+    while len(parts) > 1:
+        groups = (parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN))
+        parts = [task(_merge, merge, *group) for group in groups]
+    return parts[0]
+
+
+def _merge(merge: Callable[[Any, Any], Any], *summaries: Any) -> Any:
+    return reduce(merge, summaries)
+
+
+def compute(title: str, *values: Any) -> tuple[Any, ...]:
+    """Compute the Delayed among `values` as one graph, on the active client if there is one."""
+    lazy = [value for value in values if isinstance(value, Delayed)]
+    results = iter(_run(title, lazy) if lazy else ())
+    return tuple(next(results) if isinstance(value, Delayed) else value for value in values)
+
+
+def keep(title: str, values: Sequence[Delayed]) -> list[Delayed]:
+    """Compute values and leave them where they are. One that is lost is computed again."""
+    client = _client()
+    if client is None:
+        return list(map(share, _run(title, values)))
+    with _large_graphs():
+        return client.persist(list(values))
+
+
+def _in_worker() -> bool:
+    """Whether this thread runs a task of a cluster, which must not wait for other tasks."""
+    distributed = sys.modules.get("distributed")
+    return distributed is not None and hasattr(distributed.worker.thread_state, "key")
+
+
+def _client() -> Any:
+    if dask.config.get("scheduler", None) not in ("dask.distributed", "distributed"):
+        return None
+    return None if _in_worker() else import_module("distributed").get_client()
+
+
+@contextmanager
+def _large_graphs() -> Iterator[None]:
+    """Models and in-memory rows travel in the graph, as scattered data dies with its worker."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield
+
+
+def _run(title: str, values: Sequence[Delayed]) -> Sequence[Any]:
+    tell = partial(watcher.get(), title)
+    if client := _client():
+        return _run_on(client, values, tell)
+
+    def count(_key: Any, _result: Any, _graph: Any, state: dict[str, Any], _worker: Any) -> None:
+        done = len(state["finished"])
+        tell(done, done + sum(len(state[kind]) for kind in ("ready", "waiting", "running")))
+
+    scheduler = "sync" if _in_worker() else dask.config.get("scheduler", None) or "threads"
+    callbacks = [*Callback.active, (None, None, None, count, None)]
+    # Tasks are the unit of parallelism, and threaded BLAS would round by the number of cores.
+    with threadpool_limits(1):
+        return dask.compute(*values, scheduler=scheduler, callbacks=callbacks)
+
+
+def _run_on(client: Any, values: Sequence[Delayed], tell: Callable[[int, int], None]) -> list[Any]:
+    from distributed import wait
+
+    whole = gather(*values)
+    keys = list(whole.__dask_graph__())
+    patience = dask.config.get("dmlc.worker-timeout", 120)
+    with _large_graphs():
+        future = client.compute(whole)
+    staffed = time.monotonic()
+    while True:
+        try:
+            wait(future, timeout=0.5)
+            break
+        except TimeoutError:
+            pending, workers = client.run_on_scheduler(_pending, keys)
+        tell(len(keys) - pending if pending else 0, len(keys))
+        if workers:
+            staffed = time.monotonic()
+        elif time.monotonic() - staffed > patience:
+            raise TimeoutError(f"the scheduler has had no workers for {patience} s; start some")
+    tell(len(keys), len(keys))
+    return future.result()
+
+
+def _pending(keys: list[str], dask_scheduler: Any) -> tuple[int, int]:
+    states = (dask_scheduler.tasks[key].state for key in keys if key in dask_scheduler.tasks)
+    unfinished = ("waiting", "queued", "no-worker", "processing")
+    return sum(state in unfinished for state in states), len(dask_scheduler.workers)
+
+
+@contextmanager
+def connect(
+    workers: int | None = None, scheduler: str | None = None, memory_limit: str = "auto"
+) -> Iterator[None]:
+    """Run the block on local worker processes, on a running cluster, or else on local threads.
+
+    With neither argument, a scheduler named by DASK_SCHEDULER_ADDRESS is used.
+    """
+    if workers and scheduler:
+        raise InputError("give --workers or --scheduler, not both")
+    scheduler = scheduler or dask.config.get("scheduler-address", None)
+    with ExitStack() as stack:
+        if workers:
+            cluster = stack.enter_context(_local_cluster(workers, memory_limit))
+            stack.enter_context(cluster.get_client())
+        elif scheduler:
+            _check_workers(stack.enter_context(_remote_client(scheduler)))
+        yield
+
+
+def _local_cluster(workers: int, memory_limit: str) -> Any:
+    from distributed import LocalCluster
+
+    if memory_limit != "auto":
+        try:
+            dask.utils.parse_bytes(memory_limit)
+        except ValueError:
+            raise InputError(f"--memory-limit {memory_limit!r} is no size; try 4GB") from None
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        memory_limit=memory_limit,
+        host="127.0.0.1",
+        protocol="tcp",
+        dashboard_address="127.0.0.1:0",
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _remote_client(address: str) -> Any:
+    from distributed import Client
+
+    try:
+        return Client(address, timeout=dask.config.get("dmlc.connect-timeout", 10))
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"cannot reach the scheduler at {address}: {error}") from error
+
+
+def _check_workers(client: Any) -> None:
+    """Refuse a cluster with no workers, or with another dmlc, before any work starts."""
+
+    def installed() -> str:  # local, so that it is sent by value to where dmlc may be missing
+        try:
+            return "dmlc " + import_module("dmlc.version").__version__
+        except ImportError:
+            return "no dmlc"
+
+    patience = dask.config.get("dmlc.worker-timeout", 120)
+    try:
+        client.wait_for_workers(1, timeout=patience)
+    except TimeoutError:
+        raise InputError(f"no worker joined the scheduler in {patience} s; start some") from None
+    found = {f"worker {address}": has for address, has in client.run(installed).items()}
+    for who, has in (found | {"the scheduler": client.run_on_scheduler(installed)}).items():
+        if has != f"dmlc {__version__}":
+            raise InputError(f"{who} has {has}; install dmlc {__version__} on the whole cluster")

@@ -1,0 +1,32 @@
+"""Resamplers, and their names in commands and job files."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from dmlc.errors import InputError, choose
+from dmlc.resampling.base import Chain, Sampler
+from dmlc.resampling.remedial import Remedial
+
+SAMPLERS: dict[str, Callable[[], Sampler]] = {
+    "remedial": Remedial,
+    "remedial-paper": partial(Remedial, as_published=True),
+}
+
+
+def make_sampler(method: str | Sampler | None, seed: int = 0, **settings: Any) -> Sampler | None:
+    """The sampler of a name such as `remedial+ml-ros`, or None for `none`.
+
+    Each setting that is not None goes to the samplers that take it.
+    """
+    if not isinstance(method, str):
+        return method
+    names = [name.strip().lower() for name in method.split("+")]
+    samplers = [choose("resampler", name, SAMPLERS)() for name in names if name != "none"]
+    for key, value in ({"random_state": seed} | settings).items():
+        takers = [sampler for sampler in samplers if key in sampler.get_params()]
+        if value is not None and key in settings and not takers:
+            raise InputError(f"{method} takes no --{key.replace('_', '-')}")
+        for sampler in takers if value is not None else ():
+            sampler.set_params(**{key: value})
+    return Chain(samplers) if len(samplers) > 1 else next(iter(samplers), None)
