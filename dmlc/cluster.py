@@ -15,6 +15,8 @@ from typing import Any
 import dask
 from dask.callbacks import Callback
 from dask.delayed import Delayed, delayed
+from dask.system import CPU_COUNT
+from dask.threaded import ContextAwareThreadPoolExecutor
 from dask.utils import funcname
 from threadpoolctl import threadpool_limits
 
@@ -122,11 +124,21 @@ def _run(title: str, values: Sequence[Delayed]) -> Sequence[Any]:
         done = len(state["finished"])
         tell(done, done + sum(len(state[kind]) for kind in ("ready", "waiting", "running")))
 
-    scheduler = "sync" if _in_worker() else dask.config.get("scheduler", None) or "threads"
     callbacks = [*Callback.active, (None, None, None, count, None)]
     # Tasks are the unit of parallelism, and threaded BLAS would round by the number of cores.
-    with threadpool_limits(1):
-        return dask.compute(*values, scheduler=scheduler, callbacks=callbacks)
+    with threadpool_limits(1), _local_scheduler() as options:
+        return dask.compute(*values, callbacks=callbacks, **options)
+
+
+@contextmanager
+def _local_scheduler() -> Iterator[dict[str, Any]]:
+    """Dask's own pool lets tasks run on after one has failed, and write where we clean up."""
+    scheduler = "sync" if _in_worker() else dask.config.get("scheduler", None) or "threads"
+    if scheduler not in ("threads", "threading") or dask.config.get("pool", None):
+        yield {"scheduler": scheduler}
+        return
+    with ContextAwareThreadPoolExecutor(dask.config.get("num_workers", None) or CPU_COUNT) as pool:
+        yield {"scheduler": scheduler, "pool": pool}
 
 
 def _run_on(client: Any, values: Sequence[Delayed], tell: Callable[[int, int], None]) -> list[Any]:
@@ -167,6 +179,8 @@ def connect(
 
     With neither argument, a scheduler named by DASK_SCHEDULER_ADDRESS is used.
     """
+    if workers is not None and workers < 0:
+        raise InputError(f"--workers must be 1 or more, not {workers}")
     if workers and scheduler:
         raise InputError("give --workers or --scheduler, not both")
     scheduler = scheduler or dask.config.get("scheduler-address", None)

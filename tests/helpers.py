@@ -11,14 +11,17 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from unittest import mock
 
 import dask
 import fsspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from hypothesis import strategies as st
 
 from dmlc.data.dataset import Dataset
+from dmlc.data.lake import FilePiece
 from dmlc.data.source import Source, TablePiece
 
 ROOT = Path(__file__).parent.parent
@@ -54,6 +57,30 @@ def labelled_table(rows=200, labels=6, seed=0):
     for j in range(labels):
         columns[f"y{j}"] = (random.random(rows) < 0.6 / (1 + j) ** 1.5).astype(np.int8)
     return pa.table(columns)
+
+
+def put(path, table=None, **columns):
+    """Write a table, or these columns, as a Parquet file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns) if table is None else table, path)
+    return path
+
+
+def column_of(data, name):
+    return data.to_table([name])[name].to_pylist()
+
+
+@contextmanager
+def recording_reads():
+    """Yield a list that gains the file and columns of each read of rows in this process."""
+    reads, read = [], FilePiece.read
+
+    def recorded(piece, columns):
+        reads.append((piece.file.path, tuple(columns)))
+        return read(piece, columns)
+
+    with mock.patch.object(FilePiece, "read", recorded):
+        yield reads
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from dask.delayed import Delayed
 
 from dmlc.cluster import compute
 from dmlc.data import hive
-from dmlc.data.features import Feature, choose_features
+from dmlc.data.features import Feature, Head, choose_features
 from dmlc.data.files import Location, StorageOptions, Url
 from dmlc.data.identity import BOOKKEEPING, COPY, ORIGIN, SYNTHETIC
 from dmlc.data.labels import IndicatorColumns, LabelCounts, Labels, Layout, layout_of
@@ -23,7 +23,7 @@ from dmlc.data.roles import Names, Roles, find_column, patterns
 from dmlc.data.schema import project
 from dmlc.data.source import Source
 from dmlc.data.writer import write_partition
-from dmlc.errors import InputError
+from dmlc.errors import InputError, note
 
 
 class Dataset:
@@ -119,16 +119,23 @@ class Dataset:
         counts = counts.over(self.layout.order(counts.names) if names is None else names)
         if not len(counts.names):
             raise InputError(f"the label column {self.roles.labels[0]!r} holds no labels at all")
+        if names is None and len(counts.names) == 2 and counts.names.to_pylist() == ["0", "1"]:
+            note(
+                f"{self.roles.labels[0]!r} is read as lists of the tags 0 and 1; "
+                "if it holds a 0 or 1 for each label, store those as columns"
+            )
         return counts
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
-        """The usable features. Computes once, on the first rows of the columns that are in doubt."""
-        if self._parent:
-            return self._parent.features
+        """The usable features. Computes once, on the first rows of the columns in doubt."""
+        return self._parent.features if self._parent else self.features_by(self.source.head)
+
+    def features_by(self, head: Head) -> tuple[Feature, ...]:
+        """The usable features, given a way to the first rows of the source."""
         shown = set(self.schema.names)
         stored = [field for field in self.source.schema if field.name in shown]
-        return choose_features(pa.schema(stored), self.roles, self.keys, self.source.head)
+        return choose_features(pa.schema(stored), self.roles, self.keys, head)
 
     @property
     def is_transformed(self) -> bool:
@@ -146,7 +153,7 @@ class Dataset:
 
         readers = self._rows.readers(self.schema.names)
         if readers is None:
-            return frame_from_tasks(self.each, self.schema)
+            return frame_from_tasks(self.each, self.schema, self.source.locations)
         return frame_from_readers(readers, self.schema, self.source.locations)
 
     def to_table(self, columns: Sequence[str] | None = None) -> pa.Table:
@@ -226,9 +233,7 @@ class Dataset:
         Hive partitions are kept unless `partition_by` names other columns. `overwrite` replaces
         an earlier output; `overwrite_partitions` replaces only the partitions that are written.
         """
-        names = self.schema.names
-        keys = [find_column("--partition-by", name, names) or "" for name in patterns(partition_by)]
-        keys = keys or [key for key in self.keys if key in names]
+        names, keys = self.schema.names, self._output_keys(partition_by)
         if overwrite_partitions and not keys:
             raise InputError("--overwrite-partitions needs hive partitions; see --partition-by")
         output = Output(Location.of(url, storage_options), overwrite, overwrite_partitions)
@@ -248,6 +253,17 @@ class Dataset:
     def inputs(self) -> list[Location]:
         """Everything that this data reads, which no output may overlap."""
         return [*self.source.locations, *(Location(f.fs, f.path) for f in self.source.files)]
+
+    def _output_keys(self, partition_by: Names) -> list[str]:
+        names = self.schema.names
+        asked = (find_column("--partition-by", name, names) for name in patterns(partition_by))
+        keys = [key for key in dict.fromkeys(asked) if key] or [k for k in self.keys if k in names]
+        for key in keys:
+            if pa.types.is_nested(type_ := self.schema.field(key).type):
+                raise InputError(f"--partition-by names {key!r}, and {type_} cannot name a folder")
+        if len(keys) == len(names):
+            raise InputError("--partition-by must leave at least one column for the files to hold")
+        return keys
 
     def _checked(self) -> "Dataset":
         """The same rows, failing on a missing id or a label that is not binary."""

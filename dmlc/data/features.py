@@ -16,6 +16,8 @@ from dmlc.data.sparse import is_list, is_sparse, sparse_names
 from dmlc.errors import InputError, listed, note
 
 Kind = Literal["number", "time", "category", "embedding", "sparse", "text"]
+Head = Callable[[Sequence[str], int], pa.Table]
+"""Gives some columns of a data set's first rows."""
 _HEAD_ROWS = 5000
 _INDEX = re.compile(r"(?i:_?(row_?)?id|uuid|guid|index|unnamed: 0)|__\w*index\w*__")
 _ID_SUFFIX = re.compile(r".*((?i:[_ .-](id|uuid|key))|[a-z]I[dD])")
@@ -56,7 +58,7 @@ def choose_features(
     schema: pa.Schema,
     roles: Roles,
     keys: Sequence[str],
-    head: Callable[[Sequence[str], int], pa.Table],
+    head: Head,
 ) -> tuple[Feature, ...]:
     """The features among the columns. Those in doubt are judged on the first rows."""
     asked, excluded = set(roles.features), set(roles.exclude)

@@ -4,25 +4,30 @@ import glob
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePosixPath
 from typing import Any
 
 import fsspec
 from fsspec import AbstractFileSystem
+from fsspec.implementations.cached import CachingFileSystem
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.utils import glob_translate
 
 from dmlc.data import hive
 from dmlc.data.formats import format_of
 from dmlc.data.formats.base import File
-from dmlc.data.manifest import Ledger, read_ledger, run_of
+from dmlc.data.manifest import Ledger, home_of, read_ledger
 from dmlc.data.names import natural
 from dmlc.errors import InputError, listed, note
 
 Url = str | os.PathLike[str]
 StorageOptions = Mapping[str, Any] | None
+_HIDDEN = re.compile(r"/(\.|~\$|lost\+found|_[^/=]*(/|$))")
 
 
 def redact(text: str) -> str:
@@ -56,18 +61,26 @@ class Location:
     def __str__(self) -> str:
         return self.path if self.is_local else redact(self.fs.unstrip_protocol(self.path))
 
+    def resolved(self) -> "Location":
+        """The one spelling of this location: through links, and behind any cache."""
+        if isinstance(self.fs, CachingFileSystem):
+            return Location(self.fs.fs, self.path).resolved()
+        resolve = os.path.realpath if self.is_local else posixpath.normpath
+        return Location(self.fs, resolve(self.path))
+
     def overlaps(self, folder: "Location") -> bool:
         """Whether writing `folder` could change what this location reads, however each is spelt."""
-        if type(self.fs) is not type(folder.fs):
+        source, target = self.resolved(), folder.resolved()
+        if type(source.fs) is not type(target.fs):
             return False
-        resolve = os.path.realpath if self.is_local else posixpath.normpath
-        mine, theirs = resolve(self.path), resolve(folder.path)
+        mine, theirs = source.path, target.path
         if f"{mine}/".startswith(f"{theirs.rstrip('/')}/") or theirs.startswith(f"{mine}/"):
             return True
         if not glob.has_magic(mine):
             return False
         reach = re.compile(glob_translate(mine))
-        return bool(reach.match(theirs) or reach.match(f"{theirs}/part-0.parquet"))
+        written = PurePosixPath(theirs, "part-0.parquet")
+        return any(reach.match(str(path)) for path in (written, *written.parents))
 
 
 def check_apart(inputs: Sequence[Location], output: Location) -> None:
@@ -85,82 +98,104 @@ def reaching(location: Location) -> Iterator[None]:
         raise InputError(redact(f"cannot use {location}: {error}")) from error
 
 
-def discover(locations: Sequence[Location]) -> list[File]:
+def request_all(fs: AbstractFileSystem, request: Callable[..., Any], *args: Iterable) -> list[Any]:
+    """`map`, on threads that hide an object store's latency. On a disk they would only contend."""
+    if isinstance(fs, LocalFileSystem):
+        return list(map(request, *args))
+    with ThreadPoolExecutor(16) as pool:
+        return list(pool.map(request, *args))
+
+
+def discover(locations: Sequence[Location], format: str | None = None) -> list[File]:
     """Every data file, once, in natural name order, as of one committed version of each output."""
     found: dict[str, File] = {}
     for location in locations:
         with reaching(location):
-            files = _committed_files(location)
+            files = _data_files(location, _committed_files(location), format)
         if not files:
             raise InputError(f"{location} holds no Parquet, ARFF, CSV or LIBSVM files")
-        found.update((file.path, file) for file in files)
+        for file in files:
+            real = Location(file.fs, file.path).resolved().path
+            known = found.setdefault(real, file)
+            if len(file.keys) > len(known.keys):  # `date=2027-01-02` rather than a link `latest`
+                found[real] = file
     return sorted(found.values(), key=lambda file: natural(file.path))
+
+
+def _data_files(location: Location, files: list[File], format: str | None) -> list[File]:
+    """The files that show a format, or the one asked for. Failing that, the user's word holds."""
+    if [file.path for file in files] == [location.path]:
+        return files
+    shown = zip(files, request_all(location.fs, format_of, files), strict=True)
+    if format is None:
+        return [file for file, kind in shown if kind]
+    return [file for file, kind in shown if kind == format] or files
 
 
 def _committed_files(location: Location) -> list[File]:
     """List until the manifests are the same before and after, so that no commit fell between."""
+    fs = location.fs
     before: dict[str, Ledger] = {}
     while True:
         files = _list(location)
-        homes = {
-            file.path: hive.lake_root(posixpath.dirname(file.path))
-            for file in files
-            if run_of(file.path)
-        }
-        ledgers = {home: read_ledger(location.fs, home) for home in set(homes.values())}
+        homes = {file.path: home for file in files if (home := home_of(file.path))}
+        folders = {*homes.values(), *before}
+        ledgers = dict(
+            zip(folders, request_all(fs, partial(read_ledger, fs), folders), strict=True)
+        )
         if ledgers == before:
             break
         before = ledgers
-    if whole := ledgers.get(location.path):
-        present = {file.path for file in files}
-        if gone := [name for name in whole.files if f"{location.path}/{name}" not in present]:
-            note(f"{location}: {listed(gone, 3)} removed since dmlc wrote them")
-    if location.is_local:  # a swapped folder never holds uncommitted files
-        return files
-    return [
-        file
-        for file in files
-        if (home := homes.get(file.path)) is None
-        or not ledgers[home].hides(file.path.removeprefix(f"{home}/"))
-    ]
+    committed = ledgers[location.path].files if location.path in ledgers else {}
+    if gone := [name for name in committed if f"{location.path}/{name}" not in homes]:
+        note(f"{location}: {listed(gone, 3)} removed since dmlc wrote them")
+    hidden = {path for path, home in homes.items() if ledgers[home].hides(path[len(home) + 1 :])}
+    return [file for file in files if file.path not in hidden]
 
 
 def _list(location: Location) -> list[File]:
     fs, path = location.fs, location.path
     fs.invalidate_cache()
     if fs.isfile(path):
-        return [_file(fs, path, fs.info(path), hive.lake_root(posixpath.dirname(path)))]
+        ((_, info),) = _walk(fs, path, {path: fs.info(path)})
+        return [_file(fs, path, info, hive.lake_root(posixpath.dirname(path)))]
     if fs.exists(path):
-        base, entries = path, {path: {"type": "directory"}}
+        base, entries = path, _below(fs, path)
     elif glob.has_magic(path):
         base = posixpath.dirname(re.split(r"[*?\[]", path)[0])
         entries = fs.glob(path, detail=True)
     else:
         raise InputError(f"{location} does not exist")
     root = hive.lake_root(base)
-    files = (_file(fs, name, info, root) for name, info in _walk(fs, base, entries))
-    return [file for file in files if format_of(file)]
+    return [_file(fs, name, info, root) for name, info in dict(_walk(fs, base, entries)).items()]
 
 
 def _walk(
-    fs: AbstractFileSystem, base: str, entries: Mapping[str, Any]
+    fs: AbstractFileSystem, base: str, entries: Mapping[str, Any], above: Sequence[str] = ()
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """The files at or below the entries, less hidden ones such as `_SUCCESS`, through any links."""
     for name, info in entries.items():
-        if re.search(r"/(\.|~\$|_[^/=]*(/|$))", name.removeprefix(base)):
+        if _HIDDEN.search(name.removeprefix(base)) or name.endswith("/"):
             continue
-        if info.get("islink"):
-            info = fs.info(os.path.realpath(name))
-        if info["type"] == "directory":
-            below = fs.find(name, detail=True)
-            yield from _walk(fs, base, {path: i for path, i in below.items() if path != name})
-        elif not name.endswith("/"):
+        real = os.path.realpath(name) if info.get("islink") else name
+        if real != name:
+            if not fs.exists(real):
+                raise InputError(f"{name} is a link to {real}, which does not exist")
+            info = fs.info(real)
+        if info["type"] != "directory":
             yield name, info
+        elif real not in above:
+            yield from _walk(fs, base, _below(fs, name), [*above, real])
+
+
+def _below(fs: AbstractFileSystem, folder: str) -> dict[str, Any]:
+    """On a disk, `find` would pass over the folders that it may not read, and their rows."""
+    if isinstance(fs, LocalFileSystem):
+        return {info["name"]: info for info in fs.ls(folder, detail=True)}
+    return fs.find(folder, detail=True)
 
 
 def _file(fs: AbstractFileSystem, path: str, info: Mapping[str, Any], root: str) -> File:
-    if info.get("islink"):
-        info = fs.info(os.path.realpath(path))
     marks = ("ETag", "etag", "generation", "mtime", "last_modified", "ino", "created")
     # A hard link, as made when other partitions are replaced, changes a local file's `created`.
     stamp = [str(info[mark]) for mark in marks if mark in info][:2]

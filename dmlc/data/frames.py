@@ -77,11 +77,11 @@ def _types_in(frame: pd.DataFrame) -> pa.Schema:
 
 def _files_behind(frame: Any) -> list[Location]:
     """What a frame reads, as far as its expression shows, so that it is not written over."""
-    locations = []
+    locations: list[Location] = []
     for step in frame.expr.walk():
-        if isinstance(reader := getattr(step, "func", None), _Reader):
-            locations += reader.locations
-        elif type(step).__name__.startswith("ReadParquet"):
+        for operand in step.operands:
+            locations += operand.locations if isinstance(operand, _Traced) else ()
+        if type(step).__name__.startswith("ReadParquet"):
             paths = step.path if isinstance(step.path, list | tuple) else [step.path]
             locations += [Location.of(path, step.storage_options) for path in paths]
     return locations
@@ -108,11 +108,23 @@ def _to_piece(frame: pd.DataFrame, schema: pa.Schema) -> Partition:
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _Traced:
+    """A function in a frame's expression that tells which files are behind the frame."""
+
+    locations: Sequence[Location]
+
+
+@dataclass(frozen=True)
+class _Unchanged(_Traced):
+    def __call__(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame
+
+
+@dataclass(frozen=True)
+class _Reader(_Traced):
     """Reads one partition for `from_map`, which projects through the `columns` argument."""
 
     schema: pa.Schema
-    locations: Sequence[Location]
 
     def __call__(
         self,
@@ -135,7 +147,7 @@ def frame_from_readers(
     import dask.dataframe as dd
 
     return dd.from_map(
-        _Reader(schema, locations),
+        _Reader(locations, schema),
         readers,
         meta=_meta(schema),
         enforce_metadata=False,
@@ -143,11 +155,14 @@ def frame_from_readers(
     )
 
 
-def frame_from_tasks(each: Callable[..., list[Delayed]], schema: pa.Schema) -> Any:
+def frame_from_tasks(
+    each: Callable[..., list[Delayed]], schema: pa.Schema, locations: Sequence[Location]
+) -> Any:
     import dask.dataframe as dd
 
     parts = each(_to_frame, schema, columns=schema.names)
-    return dd.from_delayed(parts, meta=_meta(schema), verify_meta=False)
+    frame = dd.from_delayed(parts, meta=_meta(schema), verify_meta=False)
+    return frame.map_partitions(_Unchanged(locations), meta=_meta(schema), enforce_metadata=False)
 
 
 def _meta(schema: pa.Schema) -> pd.DataFrame:

@@ -45,20 +45,26 @@ def folder_for(keys: Keys, spelt: Mapping[tuple[str, str | None], str]) -> str:
 
 
 def _escape(text: str) -> str:
-    return quote(text, safe="")
+    """Text that neither hides a folder, by a leading dot, nor reads back as null."""
+    escaped = quote(text, safe="")
+    return f"%{ord(text[0]):02X}{escaped[1:]}" if text.startswith(".") or text == NULL else escaped
+
+
+def _shown(value: str | None) -> str:
+    return NULL if value is None else value
 
 
 def select(files: Sequence[File], where: Where) -> list[File]:
     """The files whose keys match. Values may be globs; several for one key are alternatives."""
     chosen = list(files)
     for name, patterns in _conditions(where).items():
-        values = sorted({v or NULL for file in files for key, v in file.keys if key == name})
+        values = sorted({_shown(v) for file in files for key, v in file.keys if key == name})
         if not values:
             known = {key for file in files for key, _ in file.keys}
             hint = suggest(name, sorted(known)) if known else "the data has no key=value folders"
             raise InputError(f"--where names {name!r}, which is no hive key; {hint}")
         wanted = set(matching(patterns, values, any_case=False))
-        chosen = [file for file in chosen if (dict(file.keys).get(name) or NULL) in wanted]
+        chosen = [file for file in chosen if _shown(dict(file.keys).get(name)) in wanted]
         if not chosen:
             raise InputError(
                 f"no partition matches --where {name}={','.join(patterns)}; "
@@ -70,8 +76,8 @@ def select(files: Sequence[File], where: Where) -> list[File]:
 def _conditions(where: Where) -> dict[str, list[str]]:
     if isinstance(where, Mapping):
         return {
-            name: list(map(str, value)) if isinstance(value, list | tuple) else [str(value)]
-            for name, value in where.items()
+            name: [NULL if value is None else str(value) for value in _several(values)]
+            for name, values in where.items()
         }
     conditions: dict[str, list[str]] = {}
     for condition in [where] if isinstance(where, str) else where:
@@ -80,3 +86,7 @@ def _conditions(where: Where) -> dict[str, list[str]]:
             raise InputError(f"--where {condition!r} must look like date=2027-01-02")
         conditions.setdefault(name.strip(), []).append(value.strip())
     return conditions
+
+
+def _several(values: object) -> Iterable[object]:
+    return values if isinstance(values, list | tuple | set) else [values]

@@ -88,23 +88,24 @@ class IndicatorColumns(Layout):
         self, table: pa.Table, rows: np.ndarray, matrix: csr_array, names: pa.Array
     ) -> pa.Table:
         by_label = matrix.tocsc()
+        untouched = np.ones(len(table), np.bool_)
+        untouched[rows] = False
         columns = dict(zip(table.column_names, table.columns, strict=True))
         for label, name in enumerate(self.columns):
+            start, stop = by_label.indptr[label : label + 2]
             before = _truth(name, columns[name])
-            after = before.copy()
-            after[rows] = False
-            after[rows[by_label.indices[by_label.indptr[label] : by_label.indptr[label + 1]]]] = (
-                True
-            )
+            after = before & untouched
+            after[rows[by_label.indices[start:stop]]] = True
             columns[name] = _respell(columns[name], before, after)
         return pa.Table.from_arrays(list(columns.values()), schema=table.schema)
 
 
 def _truth(name: str, column: pa.ChunkedArray) -> np.ndarray:
     """A label column as booleans, or an error that names its first other value."""
+    type_ = plain(column.type)
+    hint = "; if it lists tags, pass --label-sep" if is_text(type_) else ""
     if column.null_count:
-        raise InputError(f"label column {name!r} has missing values; labels must be 0 or 1")
-    type_, hint = plain(column.type), ""
+        raise InputError(f"label column {name!r} has missing values; labels must be 0 or 1{hint}")
     column = column.cast(type_) if type_ != column.type else column
     if is_text(type_):
         words = pc.unique(column).to_pylist()
@@ -112,7 +113,6 @@ def _truth(name: str, column: pa.ChunkedArray) -> np.ndarray:
         if not wrong:
             yes = [word for word in words if _TRUTH[word.strip().lower()]]
             return pc.is_in(column, pa.array(yes, type_)).to_numpy()
-        hint = "; if it lists tags, pass --label-sep"
     else:
         values = column.to_numpy()
         if values.itemsize == 1 and values.view(np.uint8).max(initial=0) <= 1:
@@ -189,13 +189,20 @@ class TagColumn(Layout):
     ) -> pa.Table:
         place = table.schema.get_field_index(self.columns[0])
         field = table.field(place)
+        if pa.types.is_fixed_size_list(field.type):
+            raise InputError(
+                f"label column {field.name!r} has lists of a fixed size; store plain lists"
+            )
         offsets = pa.array(matrix.indptr, pa.int32())
         if self.separator is None:
             tags = _encode(names, field.type.value_type).take(matrix.indices)
             cells = pa.ListArray.from_arrays(offsets, tags).cast(field.type)
         else:
             lists = pa.ListArray.from_arrays(offsets, names.take(matrix.indices))
-            cells = _encode(pc.binary_join(lists, self.separator), field.type)
+            joined = pc.binary_join(lists, self.separator)
+            if not is_text(field.type):  # one integer tag to a row, or none
+                joined = pc.if_else(pc.equal(joined, ""), None, joined)
+            cells = _encode(joined, field.type)
         choice = np.arange(len(table))
         choice[rows] = len(table) + np.arange(len(rows))
         both = pa.chunked_array([*table[place].chunks, cells], field.type)

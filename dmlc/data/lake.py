@@ -1,16 +1,16 @@
 """A source over files: every footer checked, and the pieces shared out into partitions."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain
+from itertools import accumulate
 
 import pyarrow as pa
+from dask.delayed import Delayed
 
 from dmlc.cluster import compute
 from dmlc.data import formats, hive
-from dmlc.data.files import Location, discover
+from dmlc.data.files import Location, discover, request_all
 from dmlc.data.formats.base import File, Piece, ReadOptions, Scan
 from dmlc.data.schema import conform, project, unify
 from dmlc.data.source import Partition, Source, Starts, count_rows
@@ -42,10 +42,10 @@ class FilePiece:
         stored = [name for name in columns if name in self.has and name not in keys]
         with formats.naming(self.file):
             for table in self.piece.read(stored or [min(self.has)]):
+                table = table.select(stored)
                 for name in keys.keys() & set(columns):
-                    value = pa.repeat(pa.scalar(keys[name], pa.string()), len(table))
-                    table = table.drop_columns({name} & set(table.column_names))
-                    table = table.append_column(name, value)
+                    value = pa.scalar(keys[name], pa.string())
+                    table = table.append_column(name, pa.repeat(value, len(table)))
                 yield conform(table, schema)
 
 
@@ -53,9 +53,10 @@ class FilePiece:
 class Lake(Source):
     """The chosen files of a lake. `everything` includes those that `where` left out."""
 
-    scans: Sequence[Scan]
+    scans: Mapping[str, Scan]
     everything: Sequence[File]
-    scan: partial[Scan]
+    options: ReadOptions
+    format: str | None
 
     @classmethod
     def open(
@@ -65,23 +66,23 @@ class Lake(Source):
         options: ReadOptions,
         format: str | None,
     ) -> "Lake":
-        everything = discover(locations)
+        everything = discover(locations, format)
         files = hive.select(everything, where) if where else everything
         if format is None:
             _check_one_format(files)
-        scan = partial(formats.scan, options=options, format=format)
-        scans = _scan_all(scan, files)
-        schema = unify((file.path, found.schema) for file, found in zip(files, scans, strict=True))
+        scans = _scan_all(files, options, format)
+        schema = unify((path, found.schema) for path, found in scans.items())
         keys = dict.fromkeys(name for file in files for name, _ in file.keys)
         fields = [field for field in schema if field.name not in keys]
         schema = pa.schema(fields + [pa.field(name, pa.string()) for name in keys])
-        return cls(schema, scans, everything, scan, locations=locations, files=files)
+        return cls(schema, scans, everything, options, format, locations=locations, files=files)
 
     @cached_property
     def pieces(self) -> list[FilePiece]:
         names: dict[frozenset[str], frozenset[str]] = {}  # shared, so that each is pickled once
         pieces = []
-        for file, found in zip(self.files, self.scans, strict=True):
+        for file in self.files:
+            found = self.scans[file.path]
             has = frozenset(found.schema.names)
             has = names.setdefault(has, has)
             pieces += [FilePiece(file, piece, has, self.schema) for piece in found.pieces]
@@ -107,39 +108,31 @@ class Lake(Source):
     @cached_property
     def starts(self) -> Sequence[Starts]:
         """Positions count the rows of unselected files too, so that `where` moves no row."""
-        scans = {file.path: found for file, found in zip(self.files, self.scans, strict=True)}
         earlier = self.everything[: self.everything.index(self.files[-1]) + 1]
-        skipped = [file for file in earlier if file.path not in scans]
-        found = scans | dict(
-            zip((f.path for f in skipped), _scan_all(self.scan, skipped), strict=True)
-        )
-        pieces = [
-            FilePiece(file, piece, frozenset(found[file.path].schema.names[:1]), self.schema)
-            for file in earlier
-            for piece in found[file.path].pieces
-        ]
-        counts = (count_rows([piece], self.schema.names[0]) for piece in pieces[:-1])
-        position, starts = 0, []
-        for piece, rows in zip(
-            pieces, chain(*compute("Counting rows", *counts), [0]), strict=False
-        ):
-            if piece.file.path in scans:
-                starts.append(position)
-            position += rows
-        start = iter(starts)
-        return [[next(start) for _ in part] for part in self._partitions]
+        skipped = [file for file in earlier if file.path not in self.scans]
+        scans = {**self.scans, **_scan_all(skipped, self.options, self.format)}
+        pieces = [(file, piece) for file in earlier for piece in scans[file.path].pieces]
+        counts = (_rows_of(file, piece, scans[file.path].schema) for file, piece in pieces[:-1])
+        positions = accumulate((rows for (rows,) in compute("Counting rows", *counts)), initial=0)
+        placed = zip(pieces, positions, strict=False)
+        starts = (position for (file, _), position in placed if file.path in self.scans)
+        return [[next(starts) for _ in part] for part in self._partitions]
 
 
-def _scan_all(scan: partial[Scan], files: Sequence[File]) -> list[Scan]:
-    """Threads hide an object store's latency. On a local disk they would only contend."""
-    if all(Location(file.fs, file.path).is_local for file in files):
-        return list(map(scan, files))
-    with ThreadPoolExecutor(16) as pool:
-        return list(pool.map(scan, files))
+def _rows_of(file: File, piece: Piece, schema: pa.Schema) -> list[int] | Delayed:
+    first = schema.names[0]
+    return count_rows([FilePiece(file, piece, frozenset([first]), project(schema, [first]))], first)
+
+
+def _scan_all(files: Sequence[File], options: ReadOptions, format: str | None) -> dict[str, Scan]:
+    scan = partial(formats.scan, options=options, format=format)
+    scans = request_all(files[0].fs, scan, files) if files else []
+    return {file.path: found for file, found in zip(files, scans, strict=True)}
 
 
 def _check_one_format(files: Sequence[File]) -> None:
-    examples = {formats.format_of(file): file.path for file in files}
+    kinds = request_all(files[0].fs, formats.format_of, files)
+    examples = {kind: file.path for kind, file in zip(kinds, files, strict=True)}
     if len(examples) > 1:
         one, other = list(examples.values())[:2]
         raise InputError(

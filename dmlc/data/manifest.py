@@ -1,14 +1,17 @@
 """The record that commits an output, and which of an output's files it makes visible.
 
 An output folder holds `_dmlc/manifest-<version>.json` and an empty `_dmlc/run-<run>` for every
-run that has written there. Each file's name ends in its run. On an object store, a file is hidden
-when its run is known in this folder and the latest manifest does not list it: it is then superseded
-or was never committed. Files that came from anywhere else belong to the user.
+run that has written there. Each file's name ends in its run and a seal, a checksum of its path
+within the folder. A file is hidden when its seal holds, its run is known in the folder, and the
+latest manifest does not list it: it is then superseded or was never committed. Every other file,
+a moved or renamed copy of one of dmlc's too, belongs to the user.
 """
 
 import json
+import os
 import posixpath
 import re
+import zlib
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -18,7 +21,8 @@ from dmlc.errors import InputError
 
 FORMAT = 1
 FOLDER = "_dmlc"
-_RUN = re.compile(r"-(v([0-9]+)-[0-9a-f]{12})(\.\w+)?$")
+RUN = r"v[0-9]+-[0-9a-f]{12}"
+_SEALED = re.compile(rf"-({RUN})-[0-9a-f]{{8}}(?=(\.\w+)?$)")
 
 
 @dataclass(frozen=True)
@@ -58,14 +62,30 @@ class Ledger:
     def files(self) -> dict[str, int]:
         return self.manifest.files if self.manifest else {}
 
-    def hides(self, relative: str) -> bool:
-        return run_of(relative) in self.runs and relative not in self.files
+    def wrote(self, name: str) -> bool:
+        """Whether dmlc put a file under this relative name, committed or not."""
+        return run_of(name) in self.runs
+
+    def hides(self, name: str) -> bool:
+        return self.wrote(name) and name not in self.files
 
 
-def run_of(path: str) -> str | None:
-    """The run that wrote a file, if dmlc named it."""
-    match = _RUN.search(path)
-    return match[1] if match else None
+def sealed(name: str, run: str) -> str:
+    """A relative name with the run and the seal before its suffix."""
+    stem, suffix = posixpath.splitext(name)
+    return f"{stem}-{run}-{zlib.crc32(os.fsencode(name)):08x}{suffix}"
+
+
+def run_of(name: str) -> str | None:
+    """The run that gave a file this relative name, if one did."""
+    match = _SEALED.search(name)
+    return match[1] if match and name == sealed(_SEALED.sub("", name), match[1]) else None
+
+
+def home_of(path: str) -> str | None:
+    """The output folder that dmlc wrote a file to, if it is still where dmlc put it."""
+    slashes = (place for place, character in enumerate(path) if character == "/")
+    return next((path[:place] for place in slashes if run_of(path[place + 1 :])), None)
 
 
 def version_of(run: str) -> int:

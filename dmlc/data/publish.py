@@ -6,21 +6,30 @@ conditional write. Either way, of two runs that began from the same version, one
 """
 
 import os
-import posixpath
+import re
 import shutil
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from dmlc.data import hive
-from dmlc.data.files import Location, check_apart, reaching
-from dmlc.data.manifest import FOLDER, Ledger, Manifest, read_ledger, run_of, version_of
-from dmlc.data.swap import flush, locked, recover, swap
+from dmlc.data.files import Location, check_apart, reaching, request_all
+from dmlc.data.manifest import (
+    FOLDER,
+    RUN,
+    Ledger,
+    Manifest,
+    read_ledger,
+    run_of,
+    sealed,
+    version_of,
+)
+from dmlc.data.swap import flush, locked, swap
 from dmlc.errors import InputError, listed, note
 from dmlc.version import __version__
 
@@ -38,11 +47,9 @@ class Output:
         here = self.location
         check_apart(inputs, here)
         with reaching(here):
+            taken = _is_taken(here)
             ledger = read_ledger(here.fs, here.path)
-            taken = here.fs.isfile(here.path) or (
-                here.fs.isdir(here.path) and here.fs.ls(here.path)
-            )
-        if ledger.manifest is None and taken and not ledger.runs:
+        if taken and not ledger.manifest and not ledger.runs:
             raise InputError(
                 f"{here} exists and dmlc did not write it, so not even --overwrite replaces it"
             )
@@ -68,6 +75,16 @@ class Output:
             stage.clean_up()
 
 
+def _is_taken(location: Location) -> bool:
+    """Whether anything is there but an empty folder, or what failed runs left of their scratch."""
+    fs, path = location.fs, location.path
+    fs.invalidate_cache()
+    inside = fs.ls(path, detail=False) if fs.isdir(path) else []
+    return fs.isfile(path) or any(
+        name.rstrip("/") not in (path, f"{path}/{FOLDER}") for name in inside
+    )
+
+
 class Stage(ABC):
     """One run's files on their way to an output."""
 
@@ -79,13 +96,13 @@ class Stage(ABC):
         self.output, self.kind, self.inputs, self.settings = output, kind, inputs, settings
         self.base = output.check(inputs)
         self.run = f"v{self.base.version + 1}-{uuid.uuid4().hex[:12]}"
+        self.marker = f"{FOLDER}/run-{self.run}"
         self.sources: dict[str, str] = {}
         self.rows: dict[str, int] = {}
 
     def add(self, scratch_path: str, name: str, rows: int) -> None:
-        """Publish a scratch file under this relative name, with the run before its suffix."""
-        stem, suffix = posixpath.splitext(name)
-        name = f"{stem}-{self.run}{suffix}"
+        """Publish a scratch file under this relative name, sealed with the run."""
+        name = sealed(name, self.run)
         self.sources[name], self.rows[name] = scratch_path, rows
 
     def commit(self) -> Manifest:
@@ -115,17 +132,31 @@ class Stage(ABC):
                     f"{self.output.location} is not partitioned by {listed(keys)}; "
                     "pass --overwrite alone to replace all of it"
                 )
-        return {n: rows for n, rows in self.base.files.items() if hive.keys_in(n) not in written}
+        present = set(self._names())
+        return {
+            name: rows
+            for name, rows in self.base.files.items()
+            if name in present and hive.keys_in(name) not in written
+        }
+
+    def _ledger(self) -> Ledger:
+        return read_ledger(self.output.location.fs, self.output.location.path)
+
+    def _is_in(self, ledger: Ledger) -> bool:
+        return not self.rows.keys().isdisjoint(ledger.files)
 
     def overtaken(self) -> bool:
-        here = self.output.location
-        ledger = read_ledger(here.fs, here.path)
-        return ledger.manifest != self.base.manifest and not self.rows.keys() & ledger.files.keys()
+        ledger = self._ledger()
+        return ledger.manifest != self.base.manifest and not self._is_in(ledger)
 
     def lost(self) -> InputError:
         return InputError(
             f"another run published {self.output.location} first; nothing was written"
         )
+
+    @abstractmethod
+    def _names(self) -> list[str]:
+        """The relative name of everything that is in the output now."""
 
     @abstractmethod
     def _commit(self, manifest: Manifest) -> None: ...
@@ -138,8 +169,8 @@ class Stage(ABC):
 class _Disk(Stage):
     def __init__(self, output: Output, *details: Any) -> None:
         self.root = Path(os.path.realpath(output.location.path))
-        recover(self.root)
-        super().__init__(output, *details)
+        with locked(self.root) if self.root.parent.is_dir() else nullcontext():
+            super().__init__(output, *details)
         if self.root.is_mount():
             raise InputError(f"{self.root} is a mount point and cannot be swapped; write inside it")
         self.new_parents = [folder for folder in self.root.parents if not folder.exists()]
@@ -148,16 +179,19 @@ class _Disk(Stage):
         self.work.mkdir(parents=True)
         self.scratch = Location(output.location.fs, str(self.work))
 
+    def _names(self) -> list[str]:
+        return [path.relative_to(self.root).as_posix() for path in self.root.rglob("*")]
+
     def _commit(self, manifest: Manifest) -> None:
         tree = self.work / "output"
         (tree / FOLDER).mkdir(parents=True)
         for name, source in self.sources.items():
             (tree / name).parent.mkdir(parents=True, exist_ok=True)
             os.rename(source, tree / name)
-        (tree / FOLDER / f"run-{self.run}").touch()
+        (tree / self.marker).touch()
         (tree / manifest.name).write_bytes(manifest.to_bytes())
         flush(tree)
-        with locked(self.root.parent):
+        with locked(self.root):
             if self.overtaken():
                 raise self.lost()
             if self.root.exists():
@@ -168,11 +202,13 @@ class _Disk(Stage):
         """Link the files that stay into the new folder: kept partitions, and the user's own."""
         shutil.copymode(self.root, tree)
         others = []
-        for path in self.root.rglob("*"):
-            name = path.relative_to(self.root).as_posix()
+        for name in self._names():
+            path = self.root / name
             if path.is_dir() and not path.is_symlink():
+                if not any(path.iterdir()):
+                    (tree / name).mkdir(parents=True, exist_ok=True)
                 continue
-            ours = name in self.base.files or name.startswith(f"{FOLDER}/manifest-")
+            ours = self.base.wrote(name) or name.startswith(f"{FOLDER}/manifest-")
             if ours and name not in manifest.files:
                 continue
             if not ours and not name.startswith(f"{FOLDER}/"):
@@ -186,15 +222,13 @@ class _Disk(Stage):
             note(f"{listed(others, 3)} in {self.root} kept, as dmlc did not write them")
 
     def clean_up(self) -> None:
-        version = read_ledger(self.scratch.fs, str(self.root)).version
-        for path in list(self.root.parent.iterdir()):
-            run = run_of(path.name)
-            if (
-                run
-                and path.name == self.prefix + run
-                and (run == self.run or version_of(run) <= version)
-            ):
-                shutil.rmtree(path, ignore_errors=True)
+        pattern = re.compile(f"{re.escape(self.prefix)}({RUN})")
+        runs = [found[1] for found in map(pattern.fullmatch, os.listdir(self.root.parent)) if found]
+        with locked(self.root):
+            coming = self._ledger().version + 1
+        for run in runs:
+            if run == self.run or version_of(run) != coming:
+                shutil.rmtree(self.root.with_name(self.prefix + run), ignore_errors=True)
         with suppress(OSError):
             for folder in self.new_parents:
                 folder.rmdir()
@@ -205,39 +239,51 @@ class _ObjectStore(Stage):
         super().__init__(output, *details)
         self.fs, self.root = output.location.fs, output.location.path
         self.scratch = Location(self.fs, f"{self.root}/{FOLDER}/scratch-{self.run}")
-        self.marker = f"{self.root}/{FOLDER}/run-{self.run}"
         self.may_have_committed = False
         try:
-            self.fs.pipe_file(self.marker, b"")
+            self.fs.pipe_file(f"{self.root}/{self.marker}", b"")
         except FileNotFoundError as error:
             raise InputError(f"cannot write {output.location}: {error}") from error
 
+    def _names(self) -> list[str]:
+        self.fs.invalidate_cache()
+        return [path.removeprefix(f"{self.root}/") for path in self.fs.find(self.root)]
+
     def _commit(self, manifest: Manifest) -> None:
         self.fs.invalidate_cache()
-        for name, source in self.sources.items():
-            self.fs.cp_file(source, f"{self.root}/{name}")
+        targets = [f"{self.root}/{name}" for name in self.sources]
+        request_all(self.fs, self.fs.cp_file, self.sources.values(), targets)
         self.may_have_committed = True
-        self.fs.pipe_file(f"{self.root}/{manifest.name}", manifest.to_bytes(), mode="create")
+        try:
+            self.fs.pipe_file(f"{self.root}/{manifest.name}", manifest.to_bytes(), mode="create")
+        except OSError:
+            if not self._is_in(
+                self._ledger()
+            ):  # a write whose answer got lost is retried, and meets itself
+                raise
         if self.overtaken():  # our version was free only because a later one had replaced it
             raise self.lost()
 
     def clean_up(self) -> None:
-        ledger = read_ledger(self.fs, self.root)
-        over = {run for run in ledger.runs if version_of(run) <= ledger.version}
-        if not self.may_have_committed:
-            over.add(self.run)
+        ledger = self._ledger()
+        failed = None if self.may_have_committed else self.run
         latest = ledger.manifest.name if ledger.manifest else ""
+
+        def is_over(run: str) -> bool:
+            return run == failed or version_of(run) <= ledger.version
 
         def is_garbage(name: str) -> bool:
             if name.startswith(f"{FOLDER}/manifest-"):
                 return name < latest
-            if name.startswith(f"{FOLDER}/"):
-                return name.split("/")[1].removeprefix("scratch-") in over
-            return run_of(name) in over and ledger.hides(name)
+            if scratch := re.match(f"{FOLDER}/scratch-({RUN})/", name):
+                return is_over(scratch[1])
+            run = run_of(name)
+            return run is not None and is_over(run) and ledger.hides(name)
 
-        paths = self.fs.find(self.root)
-        for path in (path for path in paths if is_garbage(path.removeprefix(f"{self.root}/"))):
-            with suppress(FileNotFoundError):
-                self.fs.rm_file(path)
-        if not self.may_have_committed:
-            self.fs.rm_file(self.marker)
+        request_all(self.fs, self._remove, filter(is_garbage, self._names()))
+        if failed:
+            self._remove(self.marker)
+
+    def _remove(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            self.fs.rm_file(f"{self.root}/{name}")

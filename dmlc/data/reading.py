@@ -10,7 +10,7 @@ from dmlc.data.formats.base import ReadOptions
 from dmlc.data.hive import Where
 from dmlc.data.lake import Lake
 from dmlc.data.roles import Names, Roles, patterns
-from dmlc.errors import InputError
+from dmlc.errors import InputError, listed, note
 
 
 def read(
@@ -55,17 +55,24 @@ def read(
         min_label_count=min_label_count,
         roles=_declared_roles(lake),
     )
+    _note_unlabelled(lake, dataset.roles.labels)
     if where:
         dataset.settings["where"] = where
     return dataset
 
 
+def _note_unlabelled(lake: Lake, labels: Sequence[str]) -> None:
+    stored = set(labels) - {name for file in lake.files for name, _ in file.keys}
+    for path, scan in lake.scans.items():
+        if absent := stored.difference(scan.schema.names):
+            note(f"{path} lacks the label columns {listed(sorted(absent))}")
+            return
+
+
 def _declared_roles(lake: Lake) -> Roles:
     """The roles in the last file that has any, with the labels that any file declares."""
-    stored = {
-        str(scan.schema.metadata or scan.labels): scan for scan in lake.scans
-    }  # most files repeat one another
-    found = [Roles.stored_in(scan.schema) or Roles(scan.labels) for scan in stored.values()]
+    distinct = {str(scan.schema.metadata or scan.labels): scan for scan in lake.scans.values()}
+    found = [Roles.stored_in(scan.schema) or Roles(scan.labels) for scan in distinct.values()]
     found = [roles for roles in found if roles != Roles()] or [Roles()]
     vocabularies = {roles.vocabulary for roles in found}
     return replace(

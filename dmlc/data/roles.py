@@ -44,7 +44,8 @@ class Roles:
         stored = json.loads(schema.metadata[_METADATA])
         if stored.pop("format") > FORMAT:
             raise InputError("this data was written by a later dmlc; upgrade dmlc")
-        return cls(**{key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()})
+        lists = {key: tuple(value) for key, value in stored.items() if isinstance(value, list)}
+        return cls(**stored | lists)
 
     def assign(
         self,
@@ -58,16 +59,20 @@ class Roles:
         id: str | None = None,
         group: str | None = None,
     ) -> "Roles":
-        """These roles, overruled by the names and globs that the user gave."""
+        """These roles, overruled by the names and globs that the user gave.
+
+        Other tools drop columns and keep the metadata, so a role whose column is gone lapses.
+        """
         columns = schema.names
         anything = columns + [name for field in schema for name in sparse_names(field) or ()]
         roles = replace(
             self,
             label_sep=label_sep if label_sep is not None else self.label_sep,
             features=_find("--features", features, anything) or self.features,
-            text=_find("--text", text, columns) or self.text,
-            id=find_column("--id", id, columns) or self.id,
-            group=find_column("--group", group, columns) or self.group,
+            text=_find("--text", text, columns) or tuple(n for n in self.text if n in columns),
+            id=find_column("--id", id, columns) or (self.id if self.id in columns else None),
+            group=find_column("--group", group, columns)
+            or (self.group if self.group in columns else None),
         )
         excluded = _find("--exclude", exclude, anything)
         chosen = _find("--labels", labels, [n for n in columns if n not in BOOKKEEPING])

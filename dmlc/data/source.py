@@ -1,7 +1,7 @@
 """Where a data set's rows come from: partitions that a task can stream for itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -14,7 +14,8 @@ from dmlc.cluster import compute, keep, task
 from dmlc.data.files import Location
 from dmlc.data.formats.base import BATCH_BYTES, File, Piece
 from dmlc.data.identity import COPY, ORIGIN, SYNTHETIC
-from dmlc.data.schema import project
+from dmlc.data.ipc import from_bytes, to_bytes
+from dmlc.data.schema import project, with_column
 from dmlc.errors import InputError
 
 SMALL_BYTES = 256 << 20
@@ -44,6 +45,14 @@ class TablePiece:
         size = max(1, BATCH_BYTES * len(table) // max(1, table.nbytes))
         for start in range(0, len(table), size):
             yield table.slice(start, size)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "TablePiece"], tuple[bytes]]:
+        """A pickled slice would carry the whole table that it was cut from."""
+        return _piece_from, (to_bytes(self.table),)
+
+
+def _piece_from(packed: bytes) -> TablePiece:
+    return TablePiece(from_bytes(packed))
 
 
 @dataclass
@@ -82,7 +91,7 @@ class Source(ABC):
         """The first rows. Computes."""
         tables = [project(self.schema, columns).empty_table()]
         for part in self.partitions(columns) if columns else ():
-            tables += compute("Looking at the columns", task(_head, part, columns, rows))[0]
+            tables += compute("Looking at the columns", task(first_rows, part, columns, rows))[0]
             if sum(map(len, tables)) >= rows:
                 break
         return pa.concat_tables(tables).slice(0, rows)
@@ -155,7 +164,8 @@ def _load(part: Partition, schema: pa.Schema) -> Partition:
     return [TablePiece(pa.concat_tables(batches).combine_chunks()) for batches in tables]
 
 
-def _head(part: Partition, columns: Sequence[str], rows: int) -> list[pa.Table]:
+def first_rows(part: Partition, columns: Sequence[str], rows: int) -> list[pa.Table]:
+    """Up to that many rows, copied out of their batches."""
     tables = []
     for piece in part:
         for table in piece.read(columns):
@@ -219,6 +229,5 @@ class Request:
             if name in self.implied:
                 table = table.append_column(name, [np.zeros(len(table), dtype)])
             elif name in self.stored and table[name].null_count:  # files that were not resampled
-                place = table.schema.get_field_index(name)
-                table = table.set_column(place, name, table[name].fill_null(dtype(0)))
+                table = with_column(table, name, table[name].fill_null(dtype(0)))
         return table

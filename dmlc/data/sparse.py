@@ -19,9 +19,10 @@ def is_list(type_: pa.DataType) -> bool:
 
 
 def is_sparse(type_: pa.DataType) -> bool:
-    return pa.types.is_struct(type_) and {
-        field.name for field in type_ if is_list(field.type)
-    } == {"indices", "values"}
+    return pa.types.is_struct(type_) and {field.name for field in type_ if is_list(field.type)} == {
+        "indices",
+        "values",
+    }
 
 
 def sparse_field(name: str, feature_names: Sequence[str] | None = None) -> pa.Field:

@@ -4,6 +4,7 @@ import ctypes
 import errno
 import fcntl
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,10 +24,18 @@ def _descriptor(path: Path) -> Iterator[int]:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Hold a lock that the system releases if this process dies."""
-    with _descriptor(folder) as descriptor:
+def locked(target: Path) -> Iterator[None]:
+    """Keep other runs from swapping the target, and mend a swap that a crash cut short.
+
+    The system releases the lock if this process dies.
+    """
+    with _descriptor(target.parent) as descriptor:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
+        if _aside(target).exists():
+            if target.exists():
+                shutil.rmtree(_aside(target), ignore_errors=True)
+            else:
+                _aside(target).rename(target)
         yield
 
 
@@ -41,7 +50,7 @@ def swap(new: Path, target: Path) -> None:
     """Put `new` at `target`, leaving any old folder at `new`.
 
     A file system that cannot exchange two names, such as NFS, takes two renames, between which
-    the target is missing; `recover` mends a crash there.
+    the target is missing; `locked` mends a crash there.
     """
     if not target.exists():
         new.rename(target)
@@ -51,15 +60,6 @@ def swap(new: Path, target: Path) -> None:
         _aside(target).rename(new)
     with _descriptor(target.parent) as descriptor:
         os.fsync(descriptor)
-
-
-def recover(target: Path) -> None:
-    """Finish or undo a swap by two renames that a crash cut short."""
-    if _aside(target).exists():
-        with locked(target.parent):
-            if _aside(target).exists():
-                stale = target.with_name(f".{target.name}.dmlc-v0-{os.urandom(6).hex()}")
-                _aside(target).rename(stale if target.exists() else target)
 
 
 def _aside(target: Path) -> Path:

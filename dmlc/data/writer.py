@@ -61,7 +61,7 @@ def write_partition(
             file, writer = current[values]
             writer.write_table(conform(table.drop_columns(keys), stored))
             file.rows += len(table)
-            file.nbytes += table.get_total_buffer_size()
+            file.nbytes += table.nbytes
     return written
 
 
@@ -74,7 +74,7 @@ def _row_groups(
     for batch in batches:
         for values, table in _split(batch, keys):
             waiting[values].append(table)
-        nbytes += batch.get_total_buffer_size()
+        nbytes += batch.nbytes
         if nbytes >= BATCH_BYTES // 2:
             yield from ((values, pa.concat_tables(tables)) for values, tables in waiting.items())
             waiting, nbytes = defaultdict(list), 0
@@ -94,16 +94,20 @@ def _split(table: pa.Table, keys: Sequence[str]) -> Iterator[tuple[hive.Keys, pa
 
 
 def _encodings(schema: pa.Schema) -> dict[str, object]:
-    """Dictionaries pay only for text. Statistics are kept where a query could filter on them."""
+    """Dictionaries pay only for text. Statistics are kept where a query could filter on them.
+
+    Floats skip zstd's entropy coding, which saves them little space and takes most of its time.
+    """
     tags = [
         field.name for field in schema if is_list(field.type) and is_text(field.type.value_type)
     ]
     text = [field.name for field in schema if is_text(field.type)]
+    floats = [field.name for field in schema if pa.types.is_floating(field.type)]
     unfiltered = (pa.float32(), pa.int8(), pa.uint8(), pa.bool_())
     return {
         "use_dictionary": text + [f"{name}.list.element" for name in tags],
         "write_statistics": [field.name for field in schema if field.type not in unfiltered],
         "compression": "zstd",
-        "compression_level": 1,
+        "compression_level": dict.fromkeys(floats, -1),
         "write_page_checksum": True,
     }

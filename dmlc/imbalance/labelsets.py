@@ -7,6 +7,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from dmlc.data.identity import keys_of
+from dmlc.data.ipc import from_bytes, to_bytes
 from dmlc.data.labels import LabelCounts, indicator
 
 EXACT_LABELSETS = 1 << 21
@@ -30,9 +31,8 @@ class LabelsetTable:
 
     @classmethod
     def of(cls, names: pa.Array, labels: csr_array) -> "LabelsetTable":
-        codes = (
-            pa.array(labelset_keys(labels, keys_of(names))).dictionary_encode().indices.to_numpy()
-        )
+        keys = pa.array(labelset_keys(labels, keys_of(names)))
+        codes = keys.dictionary_encode().indices.to_numpy()
         rows = np.bincount(codes)
         example = np.empty(len(rows), np.intp)
         example[codes] = np.arange(len(codes))
@@ -53,20 +53,12 @@ class LabelsetTable:
             name: pa.array(values.astype(np.min_scalar_type(values.max(initial=0))))
             for name, values in arrays.items()
         }
-        row = pa.record_batch(
-            {k: pa.ListArray.from_arrays([0, len(v)], v) for k, v in columns.items()}
-        )
-        sink = pa.BufferOutputStream()
-        options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
-        with pa.ipc.new_stream(sink, row.schema, options=options) as writer:
-            writer.write(row)
-        return sink.getvalue().to_pybytes()
+        row = {name: pa.ListArray.from_arrays([0, len(v)], v) for name, v in columns.items()}
+        return to_bytes(pa.table(row), "zstd")
 
     @classmethod
     def unpack(cls, packed: bytes) -> "LabelsetTable":
-        options = pa.ipc.IpcReadOptions(use_threads=False)
-        row = pa.ipc.open_stream(packed, options=options).read_next_batch()
-        names, labels, sizes, rows = (column.values for column in row.columns)
+        names, labels, sizes, rows = (cell[0].values for cell in from_bytes(packed).columns)
         offsets = np.zeros(len(sizes) + 1, np.int32)
         np.cumsum(sizes.to_numpy(), out=offsets[1:])
         labelsets = indicator(labels.to_numpy().astype(np.int32), offsets, len(names))

@@ -1,5 +1,6 @@
 """The profile as a reduction: count labels, then score each labelset against the counts."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import reduce
@@ -16,10 +17,11 @@ from dmlc.cluster import compute, keep, merge_tree, share, task
 from dmlc.data.dataset import Dataset
 from dmlc.data.files import Location, StorageOptions, Url
 from dmlc.data.labels import LabelCounts, Layout, align
+from dmlc.data.source import Partition
 from dmlc.imbalance.labelsets import Census, LabelsetTable
 from dmlc.imbalance.measures import ScumbleSums
 from dmlc.imbalance.result import Profile
-from dmlc.imbalance.state import cached_tables
+from dmlc.imbalance.state import State
 
 _KEPT_BYTES = 96 << 20
 """How much the workers may hold, in all, of labelset tables that save a second pass."""
@@ -34,8 +36,8 @@ def profile(
     It takes one pass, or two when labelsets hardly repeat. With `state`, a folder that keeps each
     file's labelset counts, only the rows of new and changed files are read.
     """
-    folder = None if state is None else Location.of(state, storage_options)
-    return _measure(data, folder).with_features(_count_features(data))
+    known = None if state is None else State(data, Location.of(state, storage_options))
+    return _measure(data, known).with_features(_count_features(data, known))
 
 
 def label_profile(data: Dataset) -> Profile:
@@ -43,9 +45,9 @@ def label_profile(data: Dataset) -> Profile:
     return _PROFILES.get(data) or _measure(data, None)
 
 
-def _measure(data: Dataset, state: Location | None) -> Profile:
+def _measure(data: Dataset, state: State | None) -> Profile:
     if state is not None:
-        stored = cached_tables(data, state)
+        stored = list(map(share, state.summaries(_labelset_tables, data.layout)))
         surveys = [task(_census, tables) for tables in stored]
         census = compute("Counting labels", merge_tree(Census.merge, surveys))[0]
     else:
@@ -86,6 +88,12 @@ def _survey(
     return census, packed if budget >= 0 else None
 
 
+def _labelset_tables(pieces: Partition, layout: Layout) -> Iterator[bytes]:
+    for piece in pieces:
+        for batch in piece.read(layout.columns):
+            yield LabelsetTable.of(*layout.discover(batch)).pack()
+
+
 def _census(packed: Iterable[bytes]) -> Census:
     return reduce(Census.merge, (LabelsetTable.unpack(p).census() for p in packed), Census.empty())
 
@@ -111,19 +119,30 @@ def _score(tables: Iterable[LabelsetTable], counts: LabelCounts) -> ScumbleSums:
     return sums
 
 
-def _count_features(data: Dataset) -> int:
-    """A sparse column without names has as many as its indices span, counted from 0 or 1."""
-    unnamed = [
-        f.column for f in data.features if f.kind == "sparse" and f.width == 0 and f.kept is None
-    ]
-    spans = [data.reduce(_index_span, columns=[name], merge=_widest) for name in unnamed]
-    widths = [high - low + 1 for low, high in compute("Counting features", *spans)]
-    return sum(widths) + sum(feature.width for feature in data.features)
+def _count_features(data: Dataset, state: State | None) -> int:
+    features = data.features_by(state.head) if state else data.features
+    unnamed = [f.column for f in features if not f.width and f.kept is None]
+    return sum(f.width for f in features) + sum(_width(data, name, state) for name in unnamed)
 
 
-def _index_span(table: pa.Table) -> tuple[int, int]:
+def _width(data: Dataset, column: str, state: State | None) -> int:
+    """A sparse column without names has as many features as its indices span, from 0 or 1."""
+    if state:
+        spans = (json.loads(span) for group in state.summaries(_spans, column) for span in group)
+        low, high = reduce(_widest, spans)
+    else:
+        whole = data.reduce(_span, columns=[column], merge=_widest)
+        low, high = compute("Counting features", whole)[0]
+    return high - low + 1
+
+
+def _span(table: pa.Table) -> tuple[int, int]:
     indices = pc.list_flatten(pc.struct_field(table.column(0), "indices")).fill_null(1).to_numpy()
     return int(indices.min(initial=1)), int(indices.max(initial=0))
+
+
+def _spans(pieces: Partition, column: str) -> Iterator[bytes]:
+    return (json.dumps(_span(batch)).encode() for piece in pieces for batch in piece.read([column]))
 
 
 def _widest(one: tuple[int, int], other: tuple[int, int]) -> tuple[int, int]:

@@ -28,7 +28,7 @@ class LabelProfile:
 
 @dataclass(frozen=True)
 class Concurrence:
-    """`rows[i][j]` rows hold both `minority[i]` and `majority[j]`, for the most entangled labels."""
+    """`rows[i][j]` rows hold `minority[i]` and `majority[j]`, for the most entangled labels."""
 
     minority: list[str]
     majority: list[str]
@@ -56,11 +56,8 @@ class Profile(Result):
 
     @classmethod
     def of(cls, census: Census, sums: measures.ScumbleSums) -> "Profile":
-        rows, counts, names = (
-            census.counts.rows,
-            census.counts.counts,
-            census.counts.names.to_pylist(),
-        )
+        rows, counts = census.counts.rows, census.counts.counts
+        names = census.counts.names.to_pylist()
         ratios, rare = measures.irlbl(counts), measures.minority(counts)
         scumble, scumble_cv = measures.mean_and_cv(sums.total, sums.squares, rows)
         by_label, cv_by_label = measures.mean_and_cv(sums.by_label, sums.squares_by_label, counts)
@@ -98,7 +95,8 @@ class Profile(Result):
     def headline(self) -> str:
         about = "about " if self.labelsets_estimated else ""
         return (
-            f"{self.rows:,} rows, {len(self.labels):,} labels, {about}{self.labelsets:,} labelsets; "
+            f"{self.rows:,} rows, {len(self.labels):,} labels, "
+            f"{about}{self.labelsets:,} labelsets; "
             f"MeanIR {self.mean_ir or 0:.3g}, SCUMBLE {self.scumble:.3g}"
         )
 
@@ -115,7 +113,8 @@ class Profile(Result):
             raise InputError("it was written by a later dmlc")
         fields = {name: stored[name] for name in cls.__dataclass_fields__}
         fields["labels"] = [LabelProfile(**label) for label in stored["labels"]]
-        return cls(**fields | {"concurrence": Concurrence(**stored["concurrence"])})
+        fields["concurrence"] = Concurrence(**stored["concurrence"])
+        return cls(**fields)
 
     @classmethod
     def load(cls, url: Url, storage_options: StorageOptions = None) -> "Profile":

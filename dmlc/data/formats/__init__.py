@@ -2,6 +2,7 @@
 
 import lzma
 import posixpath
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -30,9 +31,11 @@ def format_of(file: File) -> str | None:
     name = posixpath.basename(file.path).lower()
     if infer_compression(name):
         name = name.rpartition(".")[0]
-    if "." in name:
-        return _SUFFIXES.get(name.rpartition(".")[2])
-    return "parquet" if file.size and file.fs.cat_file(file.path, 0, 4) == b"PAR1" else None
+    _, dot, suffix = name.rpartition(".")
+    if dot and not re.fullmatch("c[0-9]{3}", suffix):  # how Spark ends the files of Hive tables
+        return _SUFFIXES.get(suffix)
+    magic = file.size and file.fs.cat_file(file.path, start=0, end=4)
+    return "parquet" if magic == b"PAR1" else None
 
 
 @contextmanager
@@ -43,6 +46,8 @@ def naming(file: File) -> Iterator[None]:
         yield
     except (ConnectionError, TimeoutError, MemoryError):
         raise
+    except FileNotFoundError as error:
+        raise InputError(f"{file.path} was removed while it was being read; run again") from error
     except (*damage, UnicodeDecodeError) as error:
         raise InputError(f"cannot read {file.path}: {' '.join(str(error).split())}") from error
 
