@@ -74,9 +74,13 @@ def features_like(X: Any, table: pa.Table) -> Any:
         frame = table.select(list(map(str, X.columns))).to_pandas(integer_object_nulls=True)
         return frame.set_axis(X.columns, axis=1).astype(X.dtypes.to_dict())
     if issparse(X):
-        return type(X)(to_csr(table[_X], X.shape[1]).astype(X.dtype))
+        matrix = to_csr(table[_X], X.shape[1])
+        if X.dtype.kind != "f":
+            matrix = matrix.rint()
+            matrix.eliminate_zeros()
+        return type(X)(matrix.astype(X.dtype))
     values = table[_X].combine_chunks().flatten().to_numpy(zero_copy_only=False, writable=True)
-    return values.reshape(len(table), -1)
+    return values.reshape(len(table), table[_X].type.list_size)
 
 
 def labels_like(Y: Any, labels: csr_array) -> Any:

@@ -6,11 +6,21 @@ from typing import Any
 
 from dmlc.errors import InputError, choose
 from dmlc.resampling.base import Chain, Sampler
+from dmlc.resampling.lp import LPROS, LPRUS
+from dmlc.resampling.ml import MLROS, MLRUS
+from dmlc.resampling.mlenn import MLeNN
+from dmlc.resampling.mlsmote import MLSMOTE
 from dmlc.resampling.remedial import Remedial
 
 SAMPLERS: dict[str, Callable[[], Sampler]] = {
     "remedial": Remedial,
     "remedial-paper": partial(Remedial, as_published=True),
+    "lp-ros": LPROS,
+    "lp-rus": LPRUS,
+    "ml-ros": MLROS,
+    "ml-rus": MLRUS,
+    "mlenn": MLeNN,
+    "mlsmote": MLSMOTE,
 }
 
 

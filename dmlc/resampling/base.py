@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,18 @@ class Chain(Sampler):
 
     def describe(self) -> dict[str, Any]:
         return {"method": "Chain", "steps": [sampler.describe() for sampler in self.samplers]}
+
+
+def check_whole(name: str, value: object, least: int) -> None:
+    """Refuse a setting that is not a whole number of at least `least`."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of {least} or more, not {value!r}")
+
+
+def check_fraction(name: str, value: object) -> None:
+    """Refuse a setting that is not a number from 0 to 1."""
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise InputError(f"{name} must be between 0 and 1, not {value!r}")
 
 
 def transformed(

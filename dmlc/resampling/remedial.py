@@ -13,7 +13,7 @@ from dmlc.errors import InputError, listed, note
 from dmlc.imbalance.measures import TOLERANCE, irlbl, minority, row_scumble
 from dmlc.imbalance.profile import label_profile
 from dmlc.imbalance.result import Profile
-from dmlc.resampling.base import Sampler, copy_stride, repeat_rows, transformed
+from dmlc.resampling.base import Sampler, check_fraction, copy_stride, repeat_rows, transformed
 
 
 class Remedial(Sampler):
@@ -44,8 +44,8 @@ class Remedial(Sampler):
         if self.threshold is not None and self.quantile is not None:
             raise InputError("give REMEDIAL a threshold or a quantile, not both")
         for name, value in (("threshold", self.threshold), ("quantile", self.quantile)):
-            if value is not None and not 0 <= value <= 1:
-                raise InputError(f"REMEDIAL's {name} must be between 0 and 1, not {value}")
+            if value is not None:
+                check_fraction(f"REMEDIAL's {name}", value)
         profile = self.profile or label_profile(data)
         known = LabelCounts(
             profile.rows,
