@@ -94,7 +94,7 @@ def reaching(location: Location) -> Iterator[None]:
     """Name the location when its store refuses us."""
     try:
         yield
-    except (PermissionError, NotADirectoryError) as error:
+    except (PermissionError, FileNotFoundError, FileExistsError, NotADirectoryError) as error:
         raise InputError(redact(f"cannot use {location}: {error}")) from error
 
 

@@ -240,10 +240,7 @@ class _ObjectStore(Stage):
         self.fs, self.root = output.location.fs, output.location.path
         self.scratch = Location(self.fs, f"{self.root}/{FOLDER}/scratch-{self.run}")
         self.may_have_committed = False
-        try:
-            self.fs.pipe_file(f"{self.root}/{self.marker}", b"")
-        except FileNotFoundError as error:
-            raise InputError(f"cannot write {output.location}: {error}") from error
+        self.fs.pipe_file(f"{self.root}/{self.marker}", b"")
 
     def _names(self) -> list[str]:
         self.fs.invalidate_cache()

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from dmlc.data.identity import keys_of
+from dmlc.data.identity import keys_of, scramble
 from dmlc.data.ipc import from_bytes, to_bytes
 from dmlc.data.labels import LabelCounts, indicator
 
@@ -40,7 +40,8 @@ class LabelsetTable:
 
     def census(self) -> "Census":
         counts = self.rows @ self.labelsets
-        keys = np.sort(labelset_keys(self.labelsets, keys_of(self.names)))
+        # Sums of the same few keys are too evenly or unevenly spaced to estimate from.
+        keys = np.sort(scramble(labelset_keys(self.labelsets, keys_of(self.names))))
         return Census(
             LabelCounts(int(self.rows.sum()), self.names, counts), keys[: EXACT_LABELSETS + 1]
         )
