@@ -177,6 +177,7 @@ class _Disk(Stage):
         self.prefix = f".{self.root.name}.dmlc-"
         self.work = self.root.with_name(self.prefix + self.run)
         self.work.mkdir(parents=True)
+        self.beaten: list[Path] = []  # the work folders of runs that began before our commit
         self.scratch = Location(output.location.fs, str(self.work))
 
     def _names(self) -> list[str]:
@@ -197,6 +198,8 @@ class _Disk(Stage):
             if self.root.exists():
                 self._carry_over(tree, manifest)
             swap(tree, self.root)
+            work = re.compile(re.escape(self.prefix) + RUN)
+            self.beaten = [path for path in self.root.parent.iterdir() if work.fullmatch(path.name)]
 
     def _carry_over(self, tree: Path, manifest: Manifest) -> None:
         """Link the files that stay into the new folder: kept partitions, and the user's own."""
@@ -222,13 +225,8 @@ class _Disk(Stage):
             note(f"{listed(others, 3)} in {self.root} kept, as dmlc did not write them")
 
     def clean_up(self) -> None:
-        pattern = re.compile(f"{re.escape(self.prefix)}({RUN})")
-        runs = [found[1] for found in map(pattern.fullmatch, os.listdir(self.root.parent)) if found]
-        with locked(self.root):
-            coming = self._ledger().version + 1
-        for run in runs:
-            if run == self.run or version_of(run) != coming:
-                shutil.rmtree(self.root.with_name(self.prefix + run), ignore_errors=True)
+        for folder in {self.work, *self.beaten}:
+            shutil.rmtree(folder, ignore_errors=True)
         with suppress(OSError):
             for folder in self.new_parents:
                 folder.rmdir()
