@@ -89,16 +89,20 @@ def duckdb_scumble(lake: Path) -> float:
     return duckdb.sql(f"SELECT avg({scumble}) FROM (SELECT {sums} FROM {rows})").fetchall()[0][0]
 
 
-def arrow_copy(lake: Path, out: Path) -> None:
-    """A file for each core, and no dictionaries: for the labels too, they only cost time."""
+def arrow_copy(lake: Path, out: Path, dictionaries: list[str] | bool = LABELS) -> None:
+    """A file at a time for each core, with no dictionary encoding for floats."""
 
     def copy(file: Path) -> None:
         table = pq.ParquetFile(file).read(use_threads=False)
-        pq.write_table(table, out / file.name, use_dictionary=False)
+        pq.write_table(table, out / file.name, use_dictionary=dictionaries)
 
     out.mkdir()
     with ThreadPoolExecutor(CPU_COUNT) as pool:
         list(pool.map(copy, lake.glob("*.parquet")))
+
+
+def arrow_copy_plain(lake: Path, out: Path) -> None:
+    arrow_copy(lake, out, dictionaries=False)
 
 
 def dask_remedial(lake: Path, out: Path, **writing: Any) -> None:
@@ -201,7 +205,8 @@ def remedial(bench: Bench) -> None:
     runs = {
         "dmlc": bench.remedial(lake),
         "dmlc, with a list column": bench.remedial(benchmark_lake(bench.folder, tags=True)),
-        "pyarrow, tuned copy": bench.write(arrow_copy, lake),
+        "pyarrow copy, no dictionaries for floats": bench.write(arrow_copy, lake),
+        "pyarrow copy, no dictionaries at all": bench.write(arrow_copy_plain, lake),
         "dask.dataframe, plain": bench.write(dask_remedial, lake, "dask.dataframe"),
         "dask.dataframe, no dictionaries": bench.write(dask_remedial_tuned, lake, "dask.dataframe"),
     }

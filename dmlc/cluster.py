@@ -13,10 +13,10 @@ from importlib import import_module
 from typing import Any
 
 import dask
+from dask import threaded
 from dask.callbacks import Callback
 from dask.delayed import Delayed, delayed
 from dask.system import CPU_COUNT
-from dask.threaded import ContextAwareThreadPoolExecutor
 from dask.utils import funcname
 from threadpoolctl import threadpool_limits
 
@@ -137,8 +137,9 @@ def _local_scheduler() -> Iterator[dict[str, Any]]:
     if scheduler not in ("threads", "threading") or dask.config.get("pool", None):
         yield {"scheduler": scheduler}
         return
-    with ContextAwareThreadPoolExecutor(dask.config.get("num_workers", None) or CPU_COUNT) as pool:
-        yield {"scheduler": scheduler, "pool": pool}
+    threads = dask.config.get("num_workers", None) or CPU_COUNT
+    with threaded.ContextAwareThreadPoolExecutor(threads) as pool:
+        yield {"scheduler": threaded.get, "pool": pool}  # naming it would import distributed
 
 
 def _run_on(client: Any, values: Sequence[Delayed], tell: Callable[[int, int], None]) -> list[Any]:

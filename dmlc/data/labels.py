@@ -84,6 +84,17 @@ class IndicatorColumns(Layout):
         by_label = csc_array((np.ones(len(indices), np.int8), indices, offsets), shape=shape)
         return pa.array(self.columns, pa.string()), by_label.tocsr()
 
+    def bits(self, table: pa.Table) -> np.ndarray:
+        """Each row's labels in 64-bit words, as `np.packbits` would pack its bytes."""
+        packed = np.zeros((len(table), -(-len(self.columns) // 64) * 8), np.uint8)
+        for start in range(0, len(self.columns), 8):
+            names, byte = self.columns[start : start + 8], np.zeros(len(table), np.uint8)
+            for name in names:
+                byte += byte
+                byte += _truth(name, table[name]).view(np.uint8)
+            packed[:, start // 8] = byte * np.uint8(1 << 8 - len(names))
+        return packed.view(np.uint64)
+
     def rewrite(
         self, table: pa.Table, rows: np.ndarray, matrix: csr_array, names: pa.Array
     ) -> pa.Table:

@@ -8,9 +8,11 @@ import pyarrow as pa
 from dmlc.data.sparse import is_list, sparse_names
 from dmlc.errors import InputError, listed
 
+_TEXT = {pa.string().id, pa.large_string().id, pa.string_view().id}
+
 
 def is_text(type_: pa.DataType) -> bool:
-    return plain(type_) in (pa.string(), pa.large_string(), pa.string_view())
+    return plain(type_).id in _TEXT
 
 
 def plain(type_: pa.DataType) -> pa.DataType:

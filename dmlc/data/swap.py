@@ -46,6 +46,12 @@ def flush(path: Path) -> None:
             os.fsync(descriptor)
 
 
+def start_flush(descriptor: int) -> None:
+    """Have Linux begin to write a file out now, so that `flush` has little to wait for."""
+    if sys.platform == "linux":
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def swap(new: Path, target: Path) -> None:
     """Put `new` at `target`, leaving any old folder at `new`.
 

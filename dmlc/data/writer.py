@@ -3,8 +3,9 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from dmlc.data.files import Location
 from dmlc.data.formats.base import BATCH_BYTES
 from dmlc.data.schema import conform, is_text
 from dmlc.data.sparse import is_list
+from dmlc.data.swap import start_flush
 
 _FILE_BYTES = 256 << 20
 _MAX_OPEN_FILES = 64
@@ -50,19 +52,25 @@ def write_partition(
                 current.clear()
             if values not in current:
                 file = Written(f"{scratch.path}/{uuid.uuid4().hex}", hive.folder_for(values, spelt))
-                sink = (
-                    pa.OSFile(file.path, "wb")
-                    if scratch.is_local
-                    else scratch.fs.open(file.path, "wb")
+                sink = closing.enter_context(_create(scratch, file.path))
+                current[values] = (
+                    file,
+                    closing.enter_context(pq.ParquetWriter(sink, stored, **options)),
                 )
-                writer = pq.ParquetWriter(closing.enter_context(sink), stored, **options)
-                current[values] = file, closing.enter_context(writer)
                 written.append(file)
             file, writer = current[values]
             writer.write_table(conform(table.drop_columns(keys), stored))
             file.rows += len(table)
             file.nbytes += table.nbytes
     return written
+
+
+@contextmanager
+def _create(scratch: Location, path: str) -> Iterator[Any]:
+    with pa.OSFile(path, "wb") if scratch.is_local else scratch.fs.open(path, "wb") as sink:
+        yield sink
+        if scratch.is_local:
+            start_flush(sink.fileno())
 
 
 def _row_groups(
@@ -110,4 +118,6 @@ def _encodings(schema: pa.Schema) -> dict[str, object]:
         "compression": "zstd",
         "compression_level": dict.fromkeys(floats, -1),
         "write_page_checksum": True,
+        "max_rows_per_page": 1 << 18,
+        "write_batch_size": 1 << 13,
     }

@@ -1,6 +1,7 @@
 """Distinct labelsets: a compact table of them, and a count in bounded memory."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ from scipy.sparse import csr_array
 
 from dmlc.data.identity import keys_of, scramble
 from dmlc.data.ipc import from_bytes, to_bytes
-from dmlc.data.labels import LabelCounts, indicator
+from dmlc.data.labels import IndicatorColumns, LabelCounts, Layout, indicator
 
 EXACT_LABELSETS = 1 << 21
 """Up to this many labelsets are counted exactly. More are estimated, to about 0.1%."""
@@ -17,8 +18,23 @@ EXACT_LABELSETS = 1 << 21
 def labelset_keys(labels: csr_array, label_keys: np.ndarray) -> np.ndarray:
     """A 64-bit key for each row's labelset: the sum of its labels' keys."""
     running = np.zeros(labels.nnz + 1, np.uint64)
-    np.cumsum(label_keys[labels.indices], out=running[1:])
-    return np.diff(running[labels.indptr])
+    np.cumsum(label_keys.take(labels.indices), out=running[1:])
+    return np.diff(running.take(labels.indptr))
+
+
+def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A place where each distinct key occurs, and how often it does."""
+    codes = pa.array(keys).dictionary_encode().indices.to_numpy().astype(np.intp)
+    counts = np.bincount(codes)
+    examples = np.empty(len(counts), np.intp)
+    examples[codes] = np.arange(len(codes))
+    return examples, counts
+
+
+def _labelsets(labels: np.ndarray, sizes: np.ndarray, width: int) -> csr_array:
+    offsets = np.zeros(len(sizes) + 1, np.int32)
+    np.cumsum(sizes, out=offsets[1:])
+    return indicator(labels.astype(np.int32), offsets, width)
 
 
 @dataclass(frozen=True)
@@ -30,13 +46,22 @@ class LabelsetTable:
     rows: np.ndarray
 
     @classmethod
-    def of(cls, names: pa.Array, labels: csr_array) -> "LabelsetTable":
-        keys = pa.array(labelset_keys(labels, keys_of(names)))
-        codes = keys.dictionary_encode().indices.to_numpy()
-        rows = np.bincount(codes)
-        example = np.empty(len(rows), np.intp)
-        example[codes] = np.arange(len(codes))
-        return cls(names, labels[example], rows)
+    def read(cls, layout: Layout, table: pa.Table) -> "LabelsetTable":
+        if isinstance(layout, IndicatorColumns):
+            return cls._of_bits(pa.array(layout.columns, pa.string()), layout.bits(table))
+        names, labels = layout.discover(table)
+        examples, rows = _distinct(labelset_keys(labels, keys_of(names)))
+        return cls(names, labels[examples], rows)
+
+    @classmethod
+    def _of_bits(cls, names: pa.Array, words: np.ndarray) -> "LabelsetTable":
+        """Only one row of each labelset has to be made sparse, which is the costly step."""
+        examples, rows = _distinct(reduce(lambda key, word: scramble(key) ^ word, words.T))
+        words = words.take(examples, axis=0)
+        cells = np.unpackbits(words.view(np.uint8), axis=1, count=len(names)).view(np.bool_)
+        labels = np.flatnonzero(cells) % len(names)
+        sizes = reduce(np.add, np.bitwise_count(words).T.astype(np.int32))
+        return cls(names, _labelsets(labels, sizes, len(names)), rows)
 
     def census(self) -> "Census":
         counts = self.rows @ self.labelsets
@@ -60,9 +85,7 @@ class LabelsetTable:
     @classmethod
     def unpack(cls, packed: bytes) -> "LabelsetTable":
         names, labels, sizes, rows = (cell[0].values for cell in from_bytes(packed).columns)
-        offsets = np.zeros(len(sizes) + 1, np.int32)
-        np.cumsum(sizes.to_numpy(), out=offsets[1:])
-        labelsets = indicator(labels.to_numpy().astype(np.int32), offsets, len(names))
+        labelsets = _labelsets(labels.to_numpy(), sizes.to_numpy(), len(names))
         return cls(names, labelsets, rows.to_numpy().astype(np.int64))
 
 

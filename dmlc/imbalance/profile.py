@@ -80,7 +80,7 @@ def _survey(
 ) -> tuple[Census, list[bytes] | None]:
     census, packed = Census.empty(), []
     for batch in batches:
-        table = LabelsetTable.of(*layout.discover(batch))
+        table = LabelsetTable.read(layout, batch)
         census = census.merge(table.census())
         if budget >= 0:
             packed.append(table.pack())
@@ -91,7 +91,7 @@ def _survey(
 def _labelset_tables(pieces: Partition, layout: Layout) -> Iterator[bytes]:
     for piece in pieces:
         for batch in piece.read(layout.columns):
-            yield LabelsetTable.of(*layout.discover(batch)).pack()
+            yield LabelsetTable.read(layout, batch).pack()
 
 
 def _census(packed: Iterable[bytes]) -> Census:
@@ -107,7 +107,7 @@ def _score_tables(packed: Iterable[bytes], counts: LabelCounts) -> ScumbleSums:
 
 
 def _score_batches(batches: Iterator[pa.Table], layout: Layout, counts: LabelCounts) -> ScumbleSums:
-    return _score((LabelsetTable.of(*layout.discover(batch)) for batch in batches), counts)
+    return _score((LabelsetTable.read(layout, batch) for batch in batches), counts)
 
 
 def _score(tables: Iterable[LabelsetTable], counts: LabelCounts) -> ScumbleSums:

@@ -77,6 +77,14 @@ def test_exact_sums_do_not_depend_on_where_they_are_cut(values, cut):
     assert total(values).value / 2**30 == pytest.approx(math.fsum(values))
 
 
+@pytest.mark.parametrize("width", [1, 8, 63, 64, 65, 200])
+def test_labelsets_are_told_apart_in_any_number_of_columns(width):
+    cells = np.random.default_rng(0).random((300, width)) < 1 / (width + 1)
+    found = dmlc.profile(Dataset(pa.table(list(cells.T), list(map(str, range(width)))), "*"))
+    assert [label.count for label in found.labels] == cells.sum(axis=0).tolist()
+    assert found.labelsets == len(np.unique(cells, axis=0))
+
+
 def test_figures_that_do_not_exist_are_null():
     found = dmlc.profile(Dataset(pa.table({"never": [0, 0], "a": [1, 1], "b": [1, 1]}), "*"))
     assert (found.mean_ir, found.scumble, found.scumble_cv, found.tcs) == (1, 0, None, None)
