@@ -102,21 +102,25 @@ class _Numbers:
     @classmethod
     def of(cls, reference: pa.Array, width: int) -> "_Numbers":
         values, known = _unpack(reference, width)
-        return cls(values, known, ((values == 0) | (values == 1) | ~known).all(axis=0))
+        return cls(values, known, (_is_bit(values) | ~known).all(axis=0))
 
     def blend(self, seeds: pa.Array, families: Families) -> pa.Array:
         own, known = _unpack(seeds, len(self.binary))
-        moving = known & self.known[families.partners] & ~self.binary
+        voting = known & self.binary & _is_bit(own)
+        moving = known & self.known[families.partners] & ~voting
         target = np.where(moving, self.values[families.partners], own)
         blended = np.where(moving, _between(own, target, families.gaps[:, None]), own)
-        if self.binary.any():
+        if voting.any():
             lead = np.where(own == 1, _CASTING_VOTE, -_CASTING_VOTE)
             for rows, present in zip(families.neighbours.T, families.present.T, strict=True):
-                lead += (
-                    np.where(self.values[rows] == 1, 1, -1) * self.known[rows] * present[:, None]
-                )
-            blended = np.where(known & self.binary, lead > 0, blended)
+                counted = self.known[rows] & present[:, None]
+                lead += counted * np.where(self.values[rows] == 1, 1, -1)
+            blended = np.where(voting, lead > 0, blended)
         return _pack(blended, seeds)
+
+
+def _is_bit(values: np.ndarray) -> np.ndarray:
+    return (values == 0) | (values == 1)
 
 
 def _between(start: np.ndarray, end: np.ndarray, gaps: np.ndarray) -> np.ndarray:
@@ -195,6 +199,8 @@ class _Sparse:
         own = _finite(stored)
         moves = csr_array((reference[families.partners] - own) * families.gaps[:, None])
         votes = families.majority(own, reference, _CASTING_VOTE) - own
+        odd = pick_entries(own, own.data != 1)  # a seed may hold what no reference row does
+        votes = votes - votes * odd + moves * odd
         changes = _only(moves, self.smooth) + _only(votes, self.smooth, invert=True)
         blended = stored + (changes if self.kept is None else _only(changes, self.kept))
         if pa.types.is_integer(seeds.type.field("values").type.value_type):

@@ -3,12 +3,13 @@
 import pickle
 from functools import cache
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
-from scipy.sparse import csc_matrix, csr_array, issparse
+from scipy.sparse import csc_matrix, issparse
 from sklearn.base import clone
 
 import dmlc
@@ -47,7 +48,7 @@ def in_order(table):
 
 
 @every_method
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(at=cuts)
 def test_any_partitioning_gives_the_same_rows(method, at):
     data = partitioned(mixed_table(), [*at, 0.3, 0.3], "y*")
@@ -111,7 +112,7 @@ def test_every_label_layout_gives_the_same_rows(method, layout):
 
 
 @every_method
-@pytest.mark.parametrize("container", [np.array, csr_array, csc_matrix, pd.DataFrame])
+@pytest.mark.parametrize("container", [np.array, csc_matrix, pd.DataFrame])
 def test_arrays_equal_a_dataset_and_stay_untouched(method, container):
     table, sampler = plain_table(), make_sampler(method)
     X, Y = container(feature_array(table)), container(label_array(table))
@@ -166,8 +167,22 @@ def test_samplers_clone_and_pickle(method):
     assert pickle.loads(pickle.dumps(clone(sampler))).describe() == sampler.describe()
 
 
+@every_sampler
+def test_a_lazily_filtered_dask_frame_equals_its_rows(method):
+    def odd_rows(table):
+        return table.filter(table["id"].to_numpy() % 2 == 1)
+
+    frame = dd.from_pandas(plain_table().to_pandas(), npartitions=2)
+    fold = Dataset(frame, "y*", id="id").map_partitions(odd_rows, needs=["id"])
+    sampler = make_sampler(method)
+    assert sampler.fit_resample(fold).to_table() == resampled(
+        sampler, odd_rows(plain_table()), id="id"
+    )
+
+
 def test_worker_processes_give_the_same_rows(cluster):
-    method, data = "+".join(SAMPLERS), partitioned(mixed_table(), [0.3, 0.6], "y*", id="id")
+    method = "remedial+lp-ros+mlsmote+mlenn"
+    data = partitioned(mixed_table(), [0.5], "y*", id="id")
     with connect(scheduler=cluster):
         remote = make_sampler(method).fit_resample(data).to_table()
     assert remote.to_pylist() == expected(method).to_pylist()

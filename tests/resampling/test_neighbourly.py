@@ -11,8 +11,10 @@ from scipy.sparse import csr_array
 
 from dmlc import neighbours
 from dmlc.data.dataset import Dataset
+from dmlc.data.features import Feature
 from dmlc.data.sparse import from_csr, sparse_field, to_csr
 from dmlc.resampling import MLSMOTE, MLeNN, reference
+from dmlc.resampling.blending import Families, blender_for
 from tests.helpers import partitioned
 from tests.resampling.cases import (
     feature_array,
@@ -94,6 +96,10 @@ def synthetic(values, field=None, **roles):
     return result.filter(result["_synthetic"])["value"].to_pylist()
 
 
+def sparse_column(rows):
+    return from_csr(csr_array(rows))
+
+
 DAY = datetime.date(2020, 1, 1)
 NOON = datetime.datetime(2020, 1, 1, 12, tzinfo=datetime.UTC)
 
@@ -154,7 +160,7 @@ def test_embeddings_are_blended_by_dimension(lists):
 
 
 def test_sparse_features_are_blended_unless_excluded():
-    values = from_csr(csr_array([[2.0, 0, 1, 5], [4, 1, 0, 0], [0, 1, 0, 9]]))
+    values = sparse_column([[2, 0, 1, 5], [4, 1, 0, 0], [0, 1, 0, 9]])
     field = sparse_field("value", ["smooth", "often", "seldom", "excluded"])
     made = to_csr(pa.array(synthetic(values, field, exclude="excluded"), field.type)).toarray()
     assert ((made[:, 0] > 0) & (made[:, 0] < 4) & (made[:, 0] != 2)).all()
@@ -166,6 +172,13 @@ def test_a_sparse_column_keeps_its_own_types():
     rows = [{"indices": [7], "values": [value]} for value in (100, 900)]
     for made in synthetic(pa.array(rows, type_)):
         assert made["indices"] == [7] and 100 < made["values"][0] < 900
+
+
+@pytest.mark.parametrize(("kind", "column"), [("embedding", pa.array), ("sparse", sparse_column)])
+def test_a_seed_that_is_neither_0_nor_1_is_not_voted_on(kind, column):
+    blender = blender_for(Feature("value", kind), pa.chunked_array([column([[1.0], [1.0]])]))
+    families = Families.of(np.array([[0, 1]]), np.array([0.0]), np.array([0.5]))
+    assert blender.blend(column([[5.0]]), families) == column([[3.0]])
 
 
 def test_text_and_groups_are_the_seeds():
