@@ -18,7 +18,16 @@ _HOMES = {
     "imbalance.profile": ["profile"],
     "imbalance.result": ["Profile"],
     "resampling.base": ["Chain"],
-    "resampling.remedial": ["Remedial"],
+    "resampling": ["Remedial", "LPROS", "LPRUS", "MLROS", "MLRUS", "MLeNN", "MLSMOTE"],
+    "resampling.result": ["Rebalancing"],
+    "synth": ["planted"],
+    "factors": ["factorize"],
+    "learners.forest": ["Forest", "RandomForest"],
+    "models": ["FactorClassifier", "HOMER", "IBLR"],
+    "models.model": ["Model", "load"],
+    "evaluation.validation": ["evaluate"],
+    "report.figures": ["plot"],
+    "report.page": ["write_report"],
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = sorted(_MODULES)

@@ -27,6 +27,7 @@ Watcher = Callable[[str, int, int], None]
 watcher: ContextVar[Watcher] = ContextVar("watcher", default=lambda title, done, total: None)
 """Hears the title of the running computation, its finished tasks and their total."""
 
+_in_task: ContextVar[bool] = ContextVar("in_task", default=False)
 _FAN_IN = 8
 
 
@@ -46,7 +47,11 @@ def _call(function: Callable[..., Any], plain: list[Any], places: list[int], *va
     args = list(plain)
     for place, value in zip(places, values, strict=True):
         args[place] = value
-    return function(*args)
+    token = _in_task.set(True)
+    try:
+        return function(*args)
+    finally:
+        _in_task.reset(token)
 
 
 def share(value: Any) -> Delayed:
@@ -96,9 +101,10 @@ def keep(title: str, values: Sequence[Delayed]) -> list[Delayed]:
 
 
 def _in_worker() -> bool:
-    """Whether this thread runs a task of a cluster, which must not wait for other tasks."""
+    """Whether this thread runs a task, ours or joblib's, which must not wait for other tasks."""
     distributed = sys.modules.get("distributed")
-    return distributed is not None and hasattr(distributed.worker.thread_state, "key")
+    on_cluster = distributed is not None and hasattr(distributed.worker.thread_state, "key")
+    return on_cluster or _in_task.get()
 
 
 def _client() -> Any:
@@ -116,6 +122,8 @@ def _large_graphs() -> Iterator[None]:
 
 
 def _run(title: str, values: Sequence[Delayed]) -> Sequence[Any]:
+    if _in_worker():
+        return dask.compute(*values, scheduler="sync", callbacks=[])
     tell = partial(watcher.get(), title)
     if client := _client():
         return _run_on(client, values, tell)
@@ -133,7 +141,7 @@ def _run(title: str, values: Sequence[Delayed]) -> Sequence[Any]:
 @contextmanager
 def _local_scheduler() -> Iterator[dict[str, Any]]:
     """Dask's own pool lets tasks run on after one has failed, and write where we clean up."""
-    scheduler = "sync" if _in_worker() else dask.config.get("scheduler", None) or "threads"
+    scheduler = dask.config.get("scheduler", None) or "threads"
     if scheduler not in ("threads", "threading") or dask.config.get("pool", None):
         yield {"scheduler": scheduler}
         return

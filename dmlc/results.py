@@ -1,10 +1,16 @@
 """What every result can do: become JSON, a DataFrame, or a table in a notebook."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def figure(value: Any) -> float | None:
+    """A number for a result: None where it does not exist."""
+    return float(value) if math.isfinite(value) else None
 
 
 class Result(ABC):
@@ -34,4 +40,5 @@ class Result(ABC):
 
         table = self.to_frame().to_html(index=False, max_rows=30, escape=True)
         # The classes keep Jupyter's MathJax from reading a label such as $a_b$ as a formula.
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(self.headline())}</p>{table}</div>'
+        body = f"<p>{escape(self.headline())}</p>{table}"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

@@ -68,6 +68,8 @@ class Dataset:
         self.keys = tuple(dict.fromkeys(name for file in frame.files for name, _ in file.keys))
         self.settings: dict[str, Any] = {}
         """What was done to the rows, for the manifest."""
+        self.other_inputs: Sequence[Location] = ()
+        """What the rows depend on besides their source, such as a model."""
         self._rows = Pipeline(frame, self.roles.id)
         self._parent: Dataset | None = None
         if min_label_count:
@@ -252,7 +254,8 @@ class Dataset:
     @property
     def inputs(self) -> list[Location]:
         """Everything that this data reads, which no output may overlap."""
-        return [*self.source.locations, *(Location(f.fs, f.path) for f in self.source.files)]
+        files = (Location(file.fs, file.path) for file in self.source.files)
+        return [*self.source.locations, *files, *self.other_inputs]
 
     def _output_keys(self, partition_by: Names) -> list[str]:
         names = self.schema.names

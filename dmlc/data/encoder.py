@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, hstack, issparse
 from dmlc.data.features import Feature, is_number, kind_of
 from dmlc.data.labels import indicator
 from dmlc.data.schema import is_text, plain
-from dmlc.data.sparse import sparse_names, to_csr
+from dmlc.data.sparse import is_sparse, sparse_names, to_csr
 from dmlc.errors import InputError, listed
 
 Matrix = np.ndarray | csr_array
@@ -191,32 +191,42 @@ def _levels(column: pa.ChunkedArray) -> list[str | None]:
 
 @dataclass(frozen=True)
 class Sparse:
-    """A sparse column as it is. A missing or infinite value counts as absent."""
+    """A sparse column. Named features are found by name, and a missing value counts as 0."""
 
     column: str
     width: int
     names: Sequence[str] | None
-    kept: Sequence[int] | None
 
     @classmethod
     def fit(cls, feature: Feature, sample: pa.Table) -> "Sparse":
         names = sparse_names(sample.field(feature.column))
-        width = to_csr(sample[feature.column]).shape[1] if names is None else feature.width
-        return cls(feature.column, width, names, feature.kept)
+        if names is None:
+            return cls(feature.column, to_csr(sample[feature.column]).shape[1], None)
+        names = names if feature.kept is None else [names[index] for index in feature.kept]
+        return cls(feature.column, len(names), names)
 
     @property
     def columns(self) -> Sequence[str]:
         return [self.column]
 
     def encode(self, table: pa.Table) -> csr_array:
-        matrix = to_csr(table[self.column], len(self.names or ()) or self.width)
+        field = table.field(self.column)
+        if not is_sparse(field.type):
+            raise InputError(f"column {self.column!r} is {field.type}, but the model's was sparse")
+        stored = sparse_names(field)
+        if stored is None or self.names is None or stored == list(self.names):
+            matrix = to_csr(table[self.column], self.width)
+        else:
+            places = {name: place for place, name in enumerate(stored)}
+            if absent := [name for name in self.names if name not in places]:
+                raise InputError(f"the data lacks {listed(absent)}, which the model was trained on")
+            matrix = to_csr(table[self.column], len(stored))[:, [places[n] for n in self.names]]
         with np.errstate(over="ignore"):
             matrix.data = np.nan_to_num(matrix.data.astype(np.float32), nan=0, posinf=0, neginf=0)
         matrix.eliminate_zeros()
-        return matrix if self.kept is None else matrix[:, list(self.kept)]
+        return matrix
 
     def name(self, index: int) -> str:
-        index = index if self.kept is None else self.kept[index]
         return f"{self.column}[{index}]" if self.names is None else self.names[index]
 
 
@@ -280,10 +290,6 @@ class Encoder:
         present = set(schema.names)
         if absent := [name for name in self.columns if name not in present]:
             raise InputError(f"the data lacks {listed(absent)}, which the model was trained on")
-        for block in self.blocks:
-            if isinstance(block, Sparse) and block.names is not None:
-                if sparse_names(schema.field(block.column)) not in (None, list(block.names)):
-                    raise InputError(f"the sparse features in {block.column!r} are not the model's")
 
     def encode(self, table: pa.Table) -> Matrix:
         """The rows x features matrix, sparse if any block is."""

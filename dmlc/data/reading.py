@@ -40,7 +40,7 @@ def read(
     urls = [data] if isinstance(data, str | os.PathLike) else list(data)
     if not urls:
         raise InputError("no data was named")
-    named = (*patterns(text), *patterns(id), *patterns(group))
+    named = (*patterns(text), *patterns(exclude), *patterns(id), *patterns(group))
     options = ReadOptions(patterns(labels), named, delimiter, decimal, encoding)
     lake = Lake.open([Location.of(url, storage_options) for url in urls], where, options, format)
     dataset = Dataset(

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
 
 from dmlc.data.encoder import Matrix
-from dmlc.data.identity import draw
 from dmlc.data.labels import indicator
 
 
@@ -46,11 +45,6 @@ class Rows:
             *(vstack(c, format="csr") if issparse(c[0]) else np.concatenate(c) for c in columns)
         )
         return rows[np.argsort(rows.key, kind="stable")]
-
-    def fold(self, folds: int, *purpose: object) -> np.ndarray:
-        """A fold for each row. Units are dealt out in turn, in an order drawn from their keys."""
-        _, rank = np.unique(draw(self.unit, *purpose), return_inverse=True)
-        return rank % folds
 
     def originals(self) -> "Rows":
         """The rows before resampling: clones and synthetic rows gone, split rows made whole."""

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ from dmlc.data.labels import Labels
 from dmlc.data.rows import Rows
 from dmlc.data.sample import sample
 from dmlc.data.schema import project
+from dmlc.errors import InputError
 
 SHARD_ROWS = 200_000
 SHARD_BYTES = 192 << 20
@@ -94,6 +96,8 @@ class Sharding:
         cls, data: Dataset, coder: Coder, seed: int, shard_rows: int | None, max_shards: int | None
     ) -> "Sharding":
         """Computes the label counts. Nothing here depends on the cluster or the partitioning."""
+        if any(limit is not None and limit < 1 for limit in (shard_rows, max_shards)):
+            raise InputError("--shard-rows and --max-shards must be at least 1")
         counts = data.label_counts
         size = shard_rows or coder.fitting_rows()
         room = SAMPLE_BYTES // (size * coder.encoder.row_bytes)
@@ -102,11 +106,6 @@ class Sharding:
         floor = min(_RARE_ROWS, size / 4 / len(counts.counts))  # rare rows add a quarter at most
         chance = np.minimum(1, floor / np.maximum(1, counts.counts))
         return cls(count, share, chance if share < 1 else None, seed)
-
-    @classmethod
-    def uniform(cls, data: Dataset, rows: int, seed: int) -> "Sharding":
-        """One sample of about `rows` rows, or all of them, drawn without regard to labels."""
-        return cls(1, min(1, rows / data.label_counts.rows), None, seed)
 
     def windows(self, labels: csr_array) -> np.ndarray:
         widths = np.full(labels.shape[0], self.share)
@@ -117,12 +116,40 @@ class Sharding:
         return widths
 
 
-def draw_shards(data: Dataset, coder: Coder, sharding: Sharding) -> tuple[list[Delayed], Delayed]:
-    """Each shard's `Rows`, and how many distinct rows they hold together. One pass."""
-    empty = project(data.full_schema, coder.columns).empty_table()
-    parts = data.each(_deal, share(coder), sharding, empty, columns=coder.columns)
-    picks = [[task(itemgetter(n), part) for part in parts] for n in range(sharding.count + 1)]
-    return [task(_shard, *pieces) for pieces in picks[:-1]], task(_total, *picks[-1])
+@dataclass
+class Encoded:
+    """A data set, and the way to draw its rows into memory. Equal draws share their tasks."""
+
+    data: Dataset
+    coder: Coder
+    seed: int
+    _drawn: dict[Any, tuple[list[Delayed], Delayed]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, data: Dataset, seed: int) -> "Encoded":
+        return cls(data, Coder.fit(data, seed), seed)
+
+    def sample(self, rows: int) -> Delayed:
+        """About this many `Rows`, or all, or as many as fit a shard, whatever their labels."""
+        share = min(1, self.coder.fitting_rows(rows) / self.data.label_counts.rows)
+        return self.shards(Sharding(1, share, None, self.seed))[0][0]
+
+    def originals(self, rows: int) -> Delayed:
+        """The sample as it was before any resampling."""
+        return task(Rows.originals, self.sample(rows))
+
+    def shards(self, sharding: Sharding) -> tuple[list[Delayed], Delayed]:
+        """Each shard's `Rows`, and how many distinct rows they hold together. One pass."""
+        key = sharding.count, sharding.share, sharding.chance is None
+        if key not in self._drawn:
+            columns = self.coder.columns
+            empty = project(self.data.full_schema, columns).empty_table()
+            parts = self.data.each(_deal, share(self.coder), sharding, empty, columns=columns)
+            *hands, used = (
+                [task(itemgetter(n), p) for p in parts] for n in range(sharding.count + 1)
+            )
+            self._drawn[key] = [task(_shard, *hand) for hand in hands], task(_total, *used)
+        return self._drawn[key]
 
 
 def _deal(batches: Iterator[pa.Table], coder: Coder, sharding: Sharding, empty: pa.Table) -> list:
@@ -138,8 +165,7 @@ def _deal(batches: Iterator[pa.Table], coder: Coder, sharding: Sharding, empty: 
         lots = draw(keys_of(batch[ORIGIN]), sharding.seed, "shard")
         member = [(lots - s / sharding.count) % 1 < widths for s in range(sharding.count)]
         chosen = np.flatnonzero(np.any(member, axis=0))
-        rows = coder.rows(batch.take(chosen))
-        rows.weight[:] = sharding.share / widths[chosen]
+        rows = replace(coder.rows(batch.take(chosen)), weight=sharding.share / widths[chosen])
         for hand, within in zip(hands, member, strict=True):
             hand.append(rows[np.flatnonzero(within[chosen])])
         used += len(chosen)

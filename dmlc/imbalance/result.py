@@ -11,7 +11,7 @@ from dmlc.data.files import Location, StorageOptions, Url
 from dmlc.errors import InputError
 from dmlc.imbalance import measures
 from dmlc.imbalance.labelsets import Census
-from dmlc.results import Result
+from dmlc.results import Result, figure
 
 FORMAT = 1
 
@@ -63,7 +63,7 @@ class Profile(Result):
         by_label, cv_by_label = measures.mean_and_cv(sums.by_label, sums.squares_by_label, counts)
         columns = (
             counts.tolist(),
-            *(map(_figure, x.tolist()) for x in (ratios, by_label, cv_by_label)),
+            *(map(figure, x.tolist()) for x in (ratios, by_label, cv_by_label)),
         )
         entangled = np.lexsort((-counts, -np.nan_to_num(sums.by_label.value)))
         shown = entangled[rare[entangled]][: measures.CONCURRENT_LABELS]
@@ -74,10 +74,10 @@ class Profile(Result):
             density=int(counts.sum()) / rows / len(names),
             labelsets=census.labelsets,
             labelsets_estimated=not census.is_exact,
-            mean_ir=_figure(measures.mean_ir(ratios)),
-            max_ir=_figure(np.fmax.reduce(ratios)),
+            mean_ir=figure(measures.mean_ir(ratios)),
+            max_ir=figure(np.fmax.reduce(ratios)),
             scumble=float(scumble),
-            scumble_cv=_figure(scumble_cv),
+            scumble_cv=figure(scumble_cv),
             tcs=None,
             labels=list(map(LabelProfile, names, *columns, rare.tolist())),
             scumble_percentiles=sums.percentiles(),
@@ -124,7 +124,3 @@ class Profile(Result):
             return cls.from_dict(json.loads(location.fs.cat_file(location.path)))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"cannot read {location} as a profile: {error!r}") from error
-
-
-def _figure(value: Any) -> float | None:
-    return float(value) if math.isfinite(value) else None

@@ -40,3 +40,13 @@ def make_sampler(method: str | Sampler | None, seed: int = 0, **settings: Any) -
         for sampler in takers if value is not None else ():
             sampler.set_params(**{key: value})
     return Chain(samplers) if len(samplers) > 1 else next(iter(samplers), None)
+
+
+def sampler_name(method: str | Sampler | None) -> str:
+    """What results call a sampler, whether it was given by name or as an object."""
+    if isinstance(method, str):
+        return method.strip().lower()
+    if isinstance(method, Chain):
+        return "+".join(map(sampler_name, method.samplers))
+    names = {repr(make()): name for name, make in SAMPLERS.items()} | {"None": "none"}
+    return names.get(repr(method), " ".join(repr(method).split()))

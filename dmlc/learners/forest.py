@@ -1,0 +1,173 @@
+"""Forests of scikit-learn's trees, whose size does not grow with the number of labelsets."""
+
+from typing import Any
+
+import numpy as np
+import sklearn
+from scipy.sparse import csr_array, issparse
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
+
+from dmlc.data.encoder import Matrix
+from dmlc.data.identity import draw, salt
+from dmlc.data.rows import Rows
+from dmlc.errors import InputError
+from dmlc.learners.base import Learner, Share, dense, for_sklearn, take_columns, used_columns
+from dmlc.learners.targets import Factors, Targets
+from dmlc.learners.trees import Trees
+
+_CODE_SIZE = 8
+_GROWING_ROWS = 32_768
+_FORKS = 4096
+_RARE_ROWS = 20
+_TASKS = 4
+
+
+class Forest(Learner):
+    """Extremely randomised trees, each grown on a fresh random code of the labelsets.
+
+    A labelset's code is a short random vector plus one for each of its labels, so a split costs the
+    same for ten labelsets as for ten thousand. Leaves keep the labelsets' frequencies. Many factors
+    share at most `forests` forests, and four times `trees` trees. On large data a tree takes its
+    splits from a sample of the rows, and its leaves from all of them.
+    """
+
+    def __init__(
+        self, trees: int = 100, max_features: str | float = "sqrt", forests: int = 8
+    ) -> None:
+        self.trees = trees
+        self.max_features = max_features
+        self.forests = forests
+
+    def bundles(self, factors: Factors, counts: np.ndarray) -> list[Factors]:
+        """Large factors stand alone, and the rest join those that are about as frequent.
+
+        A rare label that shared trees with a common one would hardly influence their splits.
+        """
+        if min(self.trees, self.forests) < 1:
+            raise InputError("a forest's trees and forests must be at least 1")
+        if len(factors) <= self.forests:
+            return super().bundles(factors, counts)
+        by_size = sorted(factors, key=len, reverse=True)
+        fair = sum(map(len, factors)) / self.forests
+        alone = [factor for factor in by_size[: self.forests - 1] if len(factor) > fair]
+        rest = sorted(by_size[len(alone) :], key=lambda factor: -counts[list(factor)].sum())
+        groups = np.array_split(np.arange(len(rest)), self.forests - len(alone))
+        return [[factor] for factor in alone] + [[rest[i] for i in group] for group in groups]
+
+    def members(self, shards: int, bundles: int) -> int:
+        return max(shards, min(self.trees, _TASKS // bundles))
+
+    def fit(self, rows: Rows, targets: Targets, seed: int, share: Share) -> Trees:
+        columns = used_columns(rows.X)
+        X, T = take_columns(rows.X, columns), targets.encode(rows.Y)
+        most = self._growing_rows(targets)
+        whole = _splitter_layout(X) if len(rows) <= most else None
+        count = max(share.members, self._trees(share.bundles))
+        trees = []
+        for number in range(share.member, count, share.members):
+            random = np.random.default_rng(salt(seed, "tree", number))
+            weight = self._weights(rows, random)
+            with sklearn.config_context(skip_parameter_validation=True):
+                if whole is not None:
+                    tree = self._grow(whole, T, weight, targets, random)
+                else:
+                    some = _sample(rows, most, seed, number)
+                    tree = self._grow(
+                        _splitter_layout(X[some]), T[some], weight[some], targets, random
+                    )
+            trees.append(Trees.of(tree.tree_, columns, X, T, weight * rows.weight))
+        return Trees.join(trees)
+
+    def lighter(self) -> "Forest":
+        return sklearn.clone(self).set_params(trees=max(1, self.trees // 3))
+
+    def _trees(self, bundles: int) -> int:
+        return self.trees * _TASKS // max(_TASKS, bundles)
+
+    def _growing_rows(self, targets: Targets) -> int:
+        return _GROWING_ROWS
+
+    def _weights(self, rows: Rows, random: np.random.Generator) -> np.ndarray:
+        return np.ones(len(rows))
+
+    def _grow(
+        self,
+        X: Matrix,
+        T: csr_array,
+        weight: np.ndarray,
+        targets: Targets,
+        random: np.random.Generator,
+    ) -> Any:
+        tree = ExtraTreeRegressor(**self._settings(X, random))
+        return tree.fit(X, T @ _codes(targets, random), check_input=False)
+
+    def _settings(self, X: Matrix, random: np.random.Generator) -> dict[str, Any]:
+        return {
+            "max_features": self.max_features,
+            "min_samples_split": max(2, X.shape[0] // _FORKS),
+            "random_state": random.integers(1 << 32),
+        }
+
+
+class RandomForest(Forest):
+    """Breiman's random forest, one for each factor, as ILF-Compo was published with.
+
+    Each tree's table of nodes x labelsets is made sparse as soon as the tree is grown. The
+    bootstrap draws whole units, so a row's copies are in or out together.
+    """
+
+    def __init__(self, trees: int = 100, max_features: str | float = "sqrt") -> None:
+        self.trees = trees
+        self.max_features = max_features
+
+    def bundles(self, factors: Factors, counts: np.ndarray) -> list[Factors]:
+        return Learner.bundles(self, factors, counts)
+
+    def _trees(self, bundles: int) -> int:
+        return self.trees
+
+    def _growing_rows(self, targets: Targets) -> int:
+        return _GROWING_ROWS if len(targets) <= 256 else _GROWING_ROWS // 4
+
+    def _weights(self, rows: Rows, random: np.random.Generator) -> np.ndarray:
+        units, unit = np.unique(rows.unit, return_inverse=True)
+        drawn = np.bincount(random.integers(len(units), size=len(units)), minlength=len(units))
+        return drawn[unit].astype(np.float64)
+
+    def _grow(
+        self,
+        X: Matrix,
+        T: csr_array,
+        weight: np.ndarray,
+        targets: Targets,
+        random: np.random.Generator,
+    ) -> Any:
+        # Rows outside the bootstrap all take class 0, which keeps their labelsets out of the tree.
+        classes = (T @ np.arange(1, len(targets) + 1)).astype(np.intp) * (weight > 0)
+        tree = DecisionTreeClassifier(**self._settings(X, random))
+        return tree.fit(X, classes, sample_weight=weight, check_input=False)
+
+
+def _codes(targets: Targets, random: np.random.Generator) -> np.ndarray:
+    """Whole numbers, which add exactly, so that a node of one labelset is never split."""
+    if len(targets) <= _CODE_SIZE and not np.any(np.diff(targets.factor_of_class) == 0):
+        return np.eye(len(targets))
+    of_labels = random.standard_normal((targets.labelsets.shape[1], _CODE_SIZE))
+    codes = random.standard_normal((len(targets), _CODE_SIZE)) + targets.labelsets @ of_labels
+    return np.rint(codes * 64)
+
+
+def _sample(rows: Rows, size: int, seed: int, tree: int) -> np.ndarray:
+    """About `size` rows for one tree's splits, with every row of the rarest labels."""
+    counts = np.bincount(rows.Y.indices, minlength=rows.Y.shape[1])
+    rare = counts * size < min(_RARE_ROWS, size / 4 / len(counts)) * len(rows)
+    rare &= counts <= max(_RARE_ROWS, size / 4 / len(counts))
+    drawn = draw(rows.key, seed, "grow", tree) < size / len(rows)
+    return np.flatnonzero(drawn | (rows.Y @ rare.astype(np.int32) > 0))
+
+
+def _splitter_layout(X: Matrix) -> Matrix:
+    """Columns contiguous, and sparse only where scikit-learn's sparse splitter is the faster."""
+    if not issparse(X) or X.nnz > 0.05 * X.shape[0] * X.shape[1]:
+        return np.asfortranarray(dense(X))
+    return for_sklearn(X.tocsc())

@@ -1,0 +1,128 @@
+"""Fitted trees as plain arrays, with sparse class frequencies in their leaves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse, vstack
+
+from dmlc.data.encoder import Matrix
+from dmlc.jit import kernel
+from dmlc.learners.base import Scorer, take_columns
+
+_NODE = np.dtype([("feature", np.int32), ("threshold", np.float32), ("right", np.int32)])
+_BLOCK_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Trees(Scorer):
+    """Trees in one array of nodes, in depth-first order, so that a left child follows its parent.
+
+    A leaf has the feature -1, and its `right` is its row of `values`. Features count `columns`.
+    """
+
+    columns: np.ndarray
+    nodes: np.ndarray
+    roots: np.ndarray
+    values: csr_array
+
+    def __post_init__(self) -> None:
+        """The kernels trust these arrays, which may come from a file."""
+        places, right = np.arange(len(self.nodes)), self.nodes["right"]
+        leaf = (right >= 0) & (right < self.values.shape[0])
+        fork = (
+            (right > places) & (right < len(places)) & (self.nodes["feature"] < len(self.columns))
+        )
+        sound = np.where(self.nodes["feature"] < 0, leaf, fork).all()
+        if not sound or self.roots.min() < 0 or self.roots.max() >= len(places):
+            raise ValueError("a tree points outside itself")
+
+    @classmethod
+    def of(
+        cls, tree: Any, columns: np.ndarray, X: Matrix, T: csr_array, weight: np.ndarray
+    ) -> "Trees":
+        """A scikit-learn tree's splits, with leaves that hold the weighted mean of `T` over `X`."""
+        is_leaf = tree.children_left < 0
+        nodes = np.empty(tree.node_count, _NODE)
+        nodes["feature"] = np.where(is_leaf, -1, tree.feature)
+        nodes["right"] = np.where(is_leaf, np.cumsum(is_leaf) - 1, tree.children_right)
+        rounded = tree.threshold.astype(np.float32)
+        below = np.nextafter(rounded, np.float32(-np.inf))
+        nodes["threshold"] = np.where(rounded > tree.threshold, below, rounded)
+        roots = np.zeros(1, np.int32)
+        leaves = _leaves(X, nodes, roots)[:, 0]
+        totals = np.bincount(leaves, weight, minlength=is_leaf.sum())
+        shares = (weight / np.maximum(totals[leaves], 1e-300)).astype(np.float32)
+        rows = np.arange(len(leaves) + 1, dtype=np.int32)
+        membership = csr_array((shares, leaves, rows), shape=(len(leaves), len(totals)))
+        return cls(columns, nodes, roots, membership.T.tocsr() @ T)
+
+    @classmethod
+    def join(cls, trees: Sequence["Trees"]) -> "Trees":
+        """One forest of single trees over the same columns."""
+        sizes = [len(tree.nodes) for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
+        first_leaves = np.cumsum([0, *(tree.values.shape[0] for tree in trees[:-1])])
+        nodes = np.concatenate([tree.nodes for tree in trees])
+        shifts = np.where(
+            nodes["feature"] < 0, np.repeat(first_leaves, sizes), np.repeat(roots, sizes)
+        )
+        nodes["right"] += shifts
+        return cls(trees[0].columns, nodes, roots, vstack([t.values for t in trees], format="csr"))
+
+    def __sizeof__(self) -> int:
+        return self.nodes.nbytes + 2 * self.values.data.nbytes
+
+    def scores(self, X: Matrix) -> csr_array:
+        leaves = _leaves(take_columns(X, self.columns), self.nodes, self.roots)
+        votes = np.full(leaves.size, 1 / len(self.roots), np.float32)
+        offsets = np.arange(0, leaves.size + 1, len(self.roots), dtype=np.int32)
+        shape = len(leaves), self.values.shape[0]
+        return csr_array((votes, leaves.ravel(), offsets), shape=shape) @ self.values
+
+
+def _leaves(X: Matrix, nodes: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    """The leaf of each row in each tree."""
+    leaves = np.empty((X.shape[0], len(roots)), np.int32)
+    if issparse(X):
+        _descend_sparse(X.data, X.indices, X.indptr, X.shape[1], nodes, roots, leaves)
+    else:
+        _descend_dense(np.ascontiguousarray(X), nodes, roots, leaves)
+    return leaves
+
+
+@kernel
+def _descend(row: np.ndarray, nodes: np.ndarray, place: int) -> int:
+    while nodes[place].feature >= 0:
+        node = nodes[place]
+        place = place + 1 if row[node.feature] <= node.threshold else node.right
+    return nodes[place].right
+
+
+@kernel
+def _descend_dense(X: np.ndarray, nodes: np.ndarray, roots: np.ndarray, leaves: np.ndarray) -> None:
+    for start in range(0, len(X), _BLOCK_ROWS):  # a block of rows and a tree stay in the cache
+        for tree, root in enumerate(roots):
+            for row in range(start, min(start + _BLOCK_ROWS, len(X))):
+                leaves[row, tree] = _descend(X[row], nodes, root)
+
+
+@kernel
+def _descend_sparse(
+    values: np.ndarray,
+    columns: np.ndarray,
+    offsets: np.ndarray,
+    width: int,
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    leaves: np.ndarray,
+) -> None:
+    spread = np.zeros(width, np.float32)
+    for row in range(len(leaves)):
+        for entry in range(offsets[row], offsets[row + 1]):
+            spread[columns[entry]] = values[entry]
+        for tree, root in enumerate(roots):
+            leaves[row, tree] = _descend(spread, nodes, root)
+        for entry in range(offsets[row], offsets[row + 1]):
+            spread[columns[entry]] = 0
