@@ -46,18 +46,18 @@ def general(
             "lower --order or raise --min-label-count"
         )
     sample = encoded.originals(REGRESSION_ROWS)
-    learner = Stack(forests=1, exact=rows <= EXACT_ROWS // 2)
+    learner = Stack(exact=rows <= EXACT_ROWS // 2)
     fit = cross_fit(learner, singletons(labels), sample, sample, seed)
     if data.is_resampled or rows <= coder.fitting_rows(REGRESSION_ROWS):
-        moments = task(sample_moments, fit, sample, order)
+        moments = task(held_out_moments, fit, order)
     else:
         portion = min(1, TESTED_ROWS / rows)
         moments = data.reduce(_moments, share(coder), fit, order, portion, columns=coder.columns)
     return task(_connect, moments, alpha, floor, sample)
 
 
-def sample_moments(fit: CrossFit, rows: Rows, order: int) -> Moments:
-    return Moments.of(rows.Y.toarray(), fit.prediction.probabilities, order)
+def held_out_moments(fit: CrossFit, order: int) -> Moments:
+    return Moments.of(fit.truth.toarray(), fit.prediction.probabilities, order)
 
 
 def _moments(table: pa.Table, coder: Coder, fit: CrossFit, order: int, portion: float) -> Moments:

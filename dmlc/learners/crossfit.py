@@ -1,10 +1,12 @@
 """Cross-fitting inside training data, with a task for each inner fold."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from dask.delayed import Delayed
+from scipy.sparse import csr_array
 
 from dmlc.cluster import task
 from dmlc.data.identity import draw
@@ -18,16 +20,21 @@ FOLDS = 3
 
 @dataclass(frozen=True)
 class InnerSplit:
-    """Folds that are equal in units, so that copies and groups stay on one side."""
+    """Folds that are equal in units, so that copies and groups stay on one side.
+
+    Only the first `tested` of them are held out in turn.
+    """
 
     cuts: np.ndarray
+    tested: int
     seed: int
 
     @classmethod
-    def of(cls, rows: Rows, seed: int) -> "InnerSplit":
+    def of(cls, rows: Rows, enough: float, seed: int) -> "InnerSplit":
         lots = np.unique(draw(rows.unit, seed, "inner"))
-        folds = min(FOLDS, len(lots))
-        return cls(lots[np.arange(1, folds) * len(lots) // folds], seed)
+        folds = max(1, min(FOLDS, len(lots)))
+        tested = math.ceil(folds * min(1, enough / max(1, len(lots))))
+        return cls(lots[np.arange(1, folds) * len(lots) // folds], tested, seed)
 
     def folds(self, rows: Rows) -> np.ndarray:
         return np.searchsorted(self.cuts, draw(rows.unit, self.seed, "inner"), side="right")
@@ -39,13 +46,14 @@ class InnerSplit:
 
 @dataclass(frozen=True)
 class CrossFit:
-    """Each bundle's tuned learner, each fold's predictor, and a held-out prediction of each row."""
+    """Each bundle's tuned learner, each fold's predictor, and its `prediction` of the `truth`."""
 
     bundles: Sequence[Factors]
     learners: Sequence[Learner]
     split: InnerSplit
     predictors: Sequence[Predictor]
     prediction: Prediction
+    truth: csr_array
 
     def probabilities(self, rows: Rows) -> np.ndarray:
         """Of any rows of the data, each by the predictor that did not see its unit."""
@@ -58,13 +66,19 @@ class CrossFit:
 
 
 def cross_fit(
-    learner: Learner, factors: Factors | Delayed, training: Delayed, reference: Delayed, seed: int
+    learner: Learner,
+    factors: Factors | Delayed,
+    training: Delayed,
+    reference: Delayed,
+    seed: int,
+    enough: float = math.inf,
 ) -> Delayed:
     """A `CrossFit` of the lighter learner, or None where `factors` turns out to be None.
 
-    It trains on the rows of `training`, which may be resampled, and predicts those of `reference`.
+    It trains on the rows of `training`, which may be resampled, and predicts those of `reference`,
+    a fold at a time until `enough` have been held out.
     """
-    split = task(InnerSplit.of, reference, seed)
+    split = task(InnerSplit.of, reference, enough, seed)
     bundles = task(_bundles, learner, factors, reference)
     fits = [
         task(_fit_fold, learner.lighter(), bundles, split, fold, training) for fold in range(FOLDS)
@@ -79,7 +93,7 @@ def _bundles(learner: Learner, factors: Factors | None, rows: Rows) -> list[Fact
 def _fit_fold(
     learner: Learner, bundles: list[Factors] | None, split: InnerSplit, fold: int, rows: Rows
 ) -> Predictor | None:
-    if bundles is None or fold > len(split.cuts):
+    if bundles is None or fold >= split.tested:
         return None
     return fit_bundles(learner, bundles, split.training(rows, fold), split.seed)
 
@@ -89,7 +103,7 @@ def _hold_out(
 ) -> CrossFit | None:
     if bundles is None:
         return None
-    fits = fits[: len(split.cuts) + 1]
+    fits = fits[: split.tested]
     places = [np.flatnonzero(split.folds(rows) == fold) for fold in range(len(fits))]
     held_out = [rows[place] for place in places]
     tuned = [
@@ -99,11 +113,11 @@ def _hold_out(
     whole = Prediction.join(
         [Prediction.of(targets, [t.scores[n] for t in tuned]) for n, targets in folds]
     )
-    back = np.argsort(np.concatenate(places))
     return CrossFit(
         bundles,
         [bundle.learner for bundle in tuned],
         split,
         [Predictor(targets, [t.scorers[n] for t in tuned]) for n, targets in folds],
-        Prediction(whole.labels[back], whole.probabilities[back]),
+        whole,
+        rows.Y[np.concatenate(places)],
     )

@@ -18,6 +18,7 @@ from dmlc.learners.trees import Trees
 _CODE_SIZE = 8
 _GROWING_ROWS = 32_768
 _FORKS = 4096
+_LEAST_SPLIT = 6
 _RARE_ROWS = 20
 _TASKS = 4
 
@@ -79,13 +80,17 @@ class Forest(Learner):
         return Trees.join(trees)
 
     def lighter(self) -> "Forest":
-        return sklearn.clone(self).set_params(trees=max(1, self.trees // 3))
+        return sklearn.clone(self).set_params(trees=max(1, self.trees // 4))
 
     def _trees(self, bundles: int) -> int:
         return self.trees * _TASKS // max(_TASKS, bundles)
 
     def _growing_rows(self, targets: Targets) -> int:
         return _GROWING_ROWS
+
+    def _least_split(self, rows: int) -> int:
+        """Where labelsets are many, the last splits cost the most and only fit noise."""
+        return min(_LEAST_SPLIT, 2 + rows // 50)
 
     def _weights(self, rows: Rows, random: np.random.Generator) -> np.ndarray:
         return np.ones(len(rows))
@@ -104,7 +109,7 @@ class Forest(Learner):
     def _settings(self, X: Matrix, random: np.random.Generator) -> dict[str, Any]:
         return {
             "max_features": self.max_features,
-            "min_samples_split": max(2, X.shape[0] // _FORKS),
+            "min_samples_split": max(self._least_split(X.shape[0]), X.shape[0] // _FORKS),
             "random_state": random.integers(1 << 32),
         }
 
@@ -128,6 +133,9 @@ class RandomForest(Forest):
 
     def _growing_rows(self, targets: Targets) -> int:
         return _GROWING_ROWS if len(targets) <= 256 else _GROWING_ROWS // 4
+
+    def _least_split(self, rows: int) -> int:
+        return 2
 
     def _weights(self, rows: Rows, random: np.random.Generator) -> np.ndarray:
         units, unit = np.unique(rows.unit, return_inverse=True)

@@ -98,13 +98,11 @@ class Basis:
     landmarks: Matrix | None
     reach: float
 
-    @classmethod
-    def fit(cls, kernel: Kernel, Z: Matrix, count: int) -> "Basis":
-        if kernel == "linear":
-            return cls(kernel, None, 1.0)
+    @staticmethod
+    def reach_of(Z: Matrix) -> float:
+        """The mean square distance between rows."""
         centre = Z.mean(axis=0)
-        mean_square = 2 * ((Z * Z).sum() / Z.shape[0] - centre @ centre)
-        return cls(kernel, Z[:count].copy(), max(float(mean_square), 1e-12))
+        return max(float(2 * ((Z * Z).sum() / Z.shape[0] - centre @ centre)), 1e-12)
 
     def of(self, Z: Matrix) -> Matrix:
         if self.landmarks is None:
@@ -154,11 +152,13 @@ class Ridge(Scorer):
         most = _FEATURES["sparse" if kernel == "linear" else "any"]
         scaling = Scaling.fit(rows.X, rows.Y[:, targets.labels], relevant, most)
         Z = scaling.apply(rows.X)
-        basis = Basis.fit(kernel, Z, len(rows) if exact else _LANDMARKS)
         classes, T, meaning = _outputs(targets, targets.encode(rows.Y), _CLASSES[exact])
         mean = (rows.weight @ T / rows.weight.sum()).astype(np.float32)
-        solve = _solve_dual if exact else _solve_primal
-        coefficients = solve(basis, Z, T, mean, rows.weight.astype(np.float32))
+        reach = Basis.reach_of(Z)
+        Z, T, weight = _distinct(Z, T, rows.weight)
+        landmarks = None if kernel == "linear" else Z[: None if exact else _LANDMARKS].copy()
+        basis = Basis(kernel, landmarks, reach)
+        coefficients = (_solve_dual if exact else _solve_primal)(basis, Z, T, mean, weight)
         return cls(
             scaling, basis, coefficients.astype(np.float32), mean, classes, meaning, len(targets)
         )
@@ -176,6 +176,16 @@ class Ridge(Scorer):
         return csr_array(
             (found.data, self.classes[found.indices], found.indptr), (X.shape[0], self.width)
         )
+
+
+def _distinct(Z: Matrix, T: csr_array, weight: np.ndarray) -> tuple[Matrix, csr_array, np.ndarray]:
+    """Equal rows as one, with their mean targets and their total weight: the same regression."""
+    keys = Z @ np.random.default_rng(0).standard_normal(Z.shape[1])
+    _, first, kind = np.unique(keys.round(10), return_index=True, return_inverse=True)
+    kind = first.argsort().argsort()[kind]  # in the order of the rows, which is random
+    total = np.bincount(kind, weight)
+    means = csr_array((weight / total[kind], (kind, np.arange(len(kind)))), dtype=np.float32)
+    return Z[np.sort(first)], means @ T, total.astype(np.float32)
 
 
 def _outputs(targets: Targets, T: csr_array, most: int) -> tuple[np.ndarray, csr_array, csr_array]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -29,6 +30,7 @@ CLUES = {  # the weight before any held-out row is seen, and a typical size
     "size": (0.0, 1.0),
 }
 _START, _SCALE = np.array(list(CLUES.values())).T
+_OWN_FIT = 0.2
 _SHORTLIST = 24
 _FLOOR = np.float32(0.01)
 
@@ -42,23 +44,22 @@ class Stack(Learner):
     """
 
     def __init__(
-        self,
-        trees: int = 100,
-        forests: int = 3,
-        exact: bool = False,
-        weights: np.ndarray | None = None,
+        self, trees: int = 100, exact: bool = False, weights: np.ndarray | None = None
     ) -> None:
         self.trees = trees
-        self.forests = forests
         self.exact = exact
         self.weights = weights
 
     @property
     def _forest(self) -> Forest:
-        return Forest(self.trees, forests=self.forests)
+        return Forest(self.trees)
 
     def bundles(self, factors: Factors, counts: np.ndarray) -> list[Factors]:
-        return self._forest.bundles(factors, counts)
+        """A factor with a good part of all the labels has its own fit, and so its own features."""
+        least = max(1, counts.sum() * _OWN_FIT)
+        own = [len(factor) > 1 and counts[list(factor)].sum() >= least for factor in factors]
+        rest = list(compress(factors, np.logical_not(own)))
+        return [*([factor] for factor in compress(factors, own)), *([rest] if rest else [])]
 
     def members(self, shards: int, bundles: int) -> int:
         return self._forest.members(shards, bundles) + 2

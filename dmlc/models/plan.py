@@ -1,20 +1,21 @@
 """What is decided before training: the factors, their learners and the thresholds."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
 import numpy as np
 from dask.delayed import Delayed
+from scipy.sparse import coo_array
 
 from dmlc.cluster import task
 from dmlc.data.dataset import Dataset
-from dmlc.data.rows import Rows
 from dmlc.data.shards import Encoded
 from dmlc.errors import InputError
 from dmlc.factors.evidence import merge_by_evidence
 from dmlc.factors.moments import ALPHA, FLOOR
-from dmlc.factors.residual import sample_moments
+from dmlc.factors.residual import held_out_moments
 from dmlc.factors.structure import components
 from dmlc.learners.base import Learner
 from dmlc.learners.crossfit import CrossFit, cross_fit
@@ -24,7 +25,9 @@ from dmlc.models.thresholds import OBJECTIVES, fixed_thresholds, learn_threshold
 from dmlc.resampling.base import Sampler
 
 MAX_LABELS = 20_000
-SEARCH_ROWS = 12_000
+SEARCH_ROWS = 18_000
+_HELD_OUT_ROWS = 800
+_DISTINCT = 0.05
 _THRESHOLD_ROWS = 50_000
 _CELLS = 20_000_000
 
@@ -91,12 +94,12 @@ def plan_for(
     if needs_held_out(objective):
         rows, reference = training.samples(_THRESHOLD_ROWS)
         fit = cross_fit(learner, factors, rows, reference, training.rows.seed)
-        return task(_learnt, fit, reference, objective)
+        return task(_learnt, fit, objective)
     return task(_plain, learner, factors, training.reference.data.label_counts.counts, objective)
 
 
-def _learnt(fit: CrossFit, rows: Rows, objective: str) -> Plan:
-    thresholds = learn_thresholds(objective, rows.Y, fit.prediction.probabilities)
+def _learnt(fit: CrossFit, objective: str) -> Plan:
+    thresholds = learn_thresholds(objective, fit.truth, fit.prediction.probabilities)
     return Plan(fit.bundles, fit.learners, thresholds)
 
 
@@ -112,37 +115,49 @@ def search(learner: Learner, training: Training, objective: str) -> Delayed:
     and the groups that the labelsets alone give evidence for.
     """
     rows, reference = training.samples(SEARCH_ROWS)
+    counts = training.reference.data.label_counts.counts
     together, alone = powerset(training.labels), singletons(training.labels)
+    enough = math.inf if needs_held_out(objective) else _HELD_OUT_ROWS
 
     def fit(factors: Factors | Delayed) -> Delayed:
-        return cross_fit(learner, factors, rows, reference, training.rows.seed)
+        return cross_fit(learner, factors, rows, reference, training.rows.seed, enough)
 
     br = fit(alone)
     evident = task(merge_by_evidence, task(attrgetter("Y"), reference))
-    connected = task(_connected, br, reference)
     fits = {
-        "evidence": fit(task(_if_new, evident, alone, together)),
-        "residual": fit(task(_if_new, connected, alone, together, evident)),
-        "lp": fit(task(_if_new, together, alone)),
+        "evidence": fit(task(_if_new, counts, evident, alone, together)),
+        "residual": fit(task(_if_new, counts, task(_connected, br), alone, together, evident)),
+        "lp": fit(task(_if_new, counts, together, alone)),
         "br": br,
     }
-    plans = (task(_judge, name, each, reference, objective) for name, each in fits.items())
+    plans = (task(_judge, name, each, objective) for name, each in fits.items())
     return task(_best, objective, *plans)
 
 
-def _connected(fit: CrossFit, rows: Rows) -> Factors:
-    return components(rows.Y.shape[1], sample_moments(fit, rows, 2).links(ALPHA, FLOOR))
+def _connected(fit: CrossFit) -> Factors:
+    return components(fit.truth.shape[1], held_out_moments(fit, 2).links(ALPHA, FLOOR))
 
 
-def _if_new(factors: Factors, *tried: Factors) -> Factors | None:
-    return None if factors in tried else factors
+def _if_new(counts: np.ndarray, factors: Factors, *tried: Factors) -> Factors | None:
+    """The factors, unless only a few rare labels have other partners than in a tried partition."""
+
+    def unlike(other: Factors) -> bool:
+        places = (
+            np.repeat(np.arange(len(p)), list(map(len, p)))[np.argsort(np.concatenate(p))]
+            for p in (factors, other)
+        )
+        shared = coo_array((counts, tuple(places))).tocsr()
+        kept = min(shared.max(axis=0).sum(), shared.max(axis=1).sum())
+        return kept < (1 - _DISTINCT) * counts.sum()
+
+    return factors if all(map(unlike, tried)) else None
 
 
-def _judge(name: str, fit: CrossFit | None, rows: Rows, objective: str) -> Plan | None:
+def _judge(name: str, fit: CrossFit | None, objective: str) -> Plan | None:
     if fit is None:
         return None
-    plan = _learnt(fit, rows, objective)
-    decisions = Decisions.of(rows.Y, fit.prediction.decided(plan.thresholds).labels)
+    plan = _learnt(fit, objective)
+    decisions = Decisions.of(fit.truth, fit.prediction.decided(plan.thresholds).labels)
     trial = Trial(name, sum(map(len, fit.bundles)), decisions.figures()[OBJECTIVES[objective]])
     return replace(plan, trials=[trial])
 
