@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from dmlc.report.kinds import for_kind
+from dmlc.report.kinds import kind_of
 from dmlc.report.ranking import MAIN_METRICS, best_mean, by_count
 from dmlc.report.text import shown
 from dmlc.results import Result
@@ -61,7 +61,18 @@ class Table:
 
 
 def tables(result: Result) -> list[Table]:
-    return [table for table in for_kind(result, _MAKERS) if table.rows]
+    make = _MAKERS.get(kind_of(result, _MAKERS), _records)
+    return [table for table in make(result) if table.rows]
+
+
+def toy_table(runs: Mapping[str, Any]) -> Table:
+    """Runs of the toy problem side by side, by step name."""
+    models = list(dict.fromkeys(model for run in runs.values() for model in run.accuracy))
+    rows = [
+        (step, run.factor_sizes, run.rows, run.distributions, *map(run.accuracy.get, models))
+        for step, run in runs.items()
+    ]
+    return Table("Subset accuracy", ("step", "factors", "rows", "distributions", *models), rows)
 
 
 def marked(value: Any) -> bool:
@@ -204,5 +215,4 @@ _MAKERS: dict[str, Any] = {
     "Summary": _summary,
     "Scores": _scores,
     "Evaluation": _evaluation,
-    "Result": _records,
 }
