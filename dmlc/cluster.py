@@ -20,12 +20,8 @@ from dask.system import CPU_COUNT
 from dask.utils import funcname
 from threadpoolctl import threadpool_limits
 
-from dmlc.errors import InputError
+from dmlc.errors import InputError, watcher
 from dmlc.version import __version__
-
-Watcher = Callable[[str, int, int], None]
-watcher: ContextVar[Watcher] = ContextVar("watcher", default=lambda title, done, total: None)
-"""Hears the title of the running computation, its finished tasks and their total."""
 
 _in_task: ContextVar[bool] = ContextVar("in_task", default=False)
 _FAN_IN = 8

@@ -1,18 +1,34 @@
-"""Expected failures, and the notes that accompany a result."""
+"""What the library tells its user: expected failures, notes and progress."""
 
 import difflib
 import logging
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
 from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
 
 log = logging.getLogger("dmlc")
+watcher: ContextVar[Callable[[str, int, int], None]] = ContextVar(
+    "watcher", default=lambda title, done, total: None
+)
+"""Hears the title of the running computation, its finished tasks and their total."""
 
 
 class InputError(ValueError):
     """A wrong call or bad input. The message names the cause and the remedy."""
+
+
+class GateError(Exception):
+    """A job's step gave a figure that the job does not accept."""
+
+
+def redact(text: str) -> str:
+    """Text without the passwords and signed queries of any URLs in it."""
+    text = re.sub(r"(?<=://)[^\s/:@]*:[^\s@]*@|(?<=://)[^\s/@]+@", "", text)
+    return re.sub(r"(://[^\s?]*)\?[^\s='\"]*=[^\s'\"]*", r"\1", text)
 
 
 def note(message: str) -> None:

@@ -10,8 +10,8 @@ import pytest
 from distributed import Client, get_client
 
 import dmlc
-from dmlc import InputError
-from dmlc.cluster import compute, connect, gather, keep, merge_tree, share, task, watcher
+from dmlc import InputError, watcher
+from dmlc.cluster import compute, connect, gather, keep, merge_tree, share, task
 from dmlc.data import lake
 from tests.helpers import dask_cluster, dask_worker, labelled_table, put, split
 

@@ -23,17 +23,11 @@ from dmlc.data.formats import format_of
 from dmlc.data.formats.base import File
 from dmlc.data.manifest import Ledger, home_of, read_ledger
 from dmlc.data.names import natural
-from dmlc.errors import InputError, listed, note
+from dmlc.errors import InputError, listed, note, redact
 
 Url = str | os.PathLike[str]
 StorageOptions = Mapping[str, Any] | None
 _HIDDEN = re.compile(r"/(\.|~\$|lost\+found|_[^/=]*(/|$))")
-
-
-def redact(text: str) -> str:
-    """Text without the passwords and signed queries of any URLs in it."""
-    text = re.sub(r"(?<=://)[^\s/:@]*:[^\s@]*@|(?<=://)[^\s/@]+@", "", text)
-    return re.sub(r"(://[^\s?]*)\?[^\s='\"]*=[^\s'\"]*", r"\1", text)
 
 
 @dataclass(frozen=True)
@@ -137,7 +131,7 @@ def _committed_files(location: Location) -> list[File]:
     fs = location.fs
     before: dict[str, Ledger] = {}
     while True:
-        files = _list(location)
+        files = list_files(location)
         homes = {file.path: home for file in files if (home := home_of(file.path))}
         folders = {*homes.values(), *before}
         ledgers = dict(
@@ -153,7 +147,8 @@ def _committed_files(location: Location) -> list[File]:
     return [file for file in files if file.path not in hidden]
 
 
-def _list(location: Location) -> list[File]:
+def list_files(location: Location) -> list[File]:
+    """Every file there that is not hidden, whatever its format."""
     fs, path = location.fs, location.path
     fs.invalidate_cache()
     if fs.isfile(path):

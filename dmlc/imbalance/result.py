@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dmlc.data.documents import put_json
 from dmlc.data.files import Location, StorageOptions, Url
 from dmlc.errors import InputError
 from dmlc.imbalance import measures
@@ -92,6 +93,11 @@ class Profile(Result):
         tcs = math.log(features * len(self.labels) * self.labelsets) if features else None
         return replace(self, features=features, tcs=tcs)
 
+    def drift(self, earlier: "Profile") -> float:
+        """The most by which any label's share of the rows differs between two profiles."""
+        now, then = ({j.name: j.count / each.rows for j in each.labels} for each in (self, earlier))
+        return max(abs(now.get(name, 0) - then.get(name, 0)) for name in now | then)
+
     def headline(self) -> str:
         about = "about " if self.labelsets_estimated else ""
         return (
@@ -116,9 +122,27 @@ class Profile(Result):
         fields["concurrence"] = Concurrence(**stored["concurrence"])
         return cls(**fields)
 
+    def save(
+        self, url: Url, *, overwrite: bool = False, storage_options: StorageOptions = None
+    ) -> None:
+        """Write the profile as JSON, whole or not at all."""
+        self.check_target(url, overwrite, storage_options)
+        put_json(Location.of(url, storage_options), self.to_dict())
+
+    @classmethod
+    def check_target(
+        cls, url: Url, overwrite: bool, storage_options: StorageOptions = None
+    ) -> None:
+        """Refuse to replace a file unasked, or one that is no profile."""
+        location = Location.of(url, storage_options)
+        if location.fs.exists(location.path):
+            if not overwrite:
+                raise InputError(f"{location} exists; pass --overwrite to replace it")
+            cls.load(url, storage_options)
+
     @classmethod
     def load(cls, url: Url, storage_options: StorageOptions = None) -> "Profile":
-        """Read what `dmlc profile --json` printed."""
+        """Read what `save` wrote, or what `dmlc profile --json` printed."""
         location = Location.of(url, storage_options)
         try:
             return cls.from_dict(json.loads(location.fs.cat_file(location.path)))

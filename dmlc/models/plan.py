@@ -21,7 +21,8 @@ from dmlc.learners.base import Learner
 from dmlc.learners.crossfit import CrossFit, cross_fit
 from dmlc.learners.targets import Factors, powerset, singletons
 from dmlc.metrics import LOSSES, Decisions
-from dmlc.models.thresholds import OBJECTIVES, fixed_thresholds, learn_thresholds, needs_held_out
+from dmlc.models.thresholds import fixed_thresholds, learn_thresholds, needs_held_out
+from dmlc.registry import OBJECTIVES
 from dmlc.resampling.base import Sampler
 
 MAX_LABELS = 20_000

@@ -5,13 +5,8 @@ from scipy.sparse import csr_array
 
 from dmlc.metrics import f1
 
-OBJECTIVES = {
-    "subset-accuracy": "subset_accuracy",
-    "hamming": "hamming_loss",
-    "macro-f1": "macro_f1",
-    "micro-f1": "micro_f1",
-    "example-f1": "example_f1",
-}
+from dmlc.registry import OBJECTIVES as OBJECTIVES
+
 _GRID = np.geomspace(0.004, 0.9, 72)
 _TRUSTED_POSITIVES = 10
 

@@ -1,27 +1,10 @@
-"""Resamplers, and their names in commands and job files."""
+"""Resamplers, made from their names in commands and job files."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from dmlc.errors import InputError, choose
+from dmlc.registry import SAMPLERS, names_in
 from dmlc.resampling.base import Chain, Sampler
-from dmlc.resampling.lp import LPROS, LPRUS
-from dmlc.resampling.ml import MLROS, MLRUS
-from dmlc.resampling.mlenn import MLeNN
-from dmlc.resampling.mlsmote import MLSMOTE
-from dmlc.resampling.remedial import Remedial
-
-SAMPLERS: dict[str, Callable[[], Sampler]] = {
-    "remedial": Remedial,
-    "remedial-paper": partial(Remedial, as_published=True),
-    "lp-ros": LPROS,
-    "lp-rus": LPRUS,
-    "ml-ros": MLROS,
-    "ml-rus": MLRUS,
-    "mlenn": MLeNN,
-    "mlsmote": MLSMOTE,
-}
 
 
 def make_sampler(method: str | Sampler | None, seed: int = 0, **settings: Any) -> Sampler | None:
@@ -31,7 +14,7 @@ def make_sampler(method: str | Sampler | None, seed: int = 0, **settings: Any) -
     """
     if not isinstance(method, str):
         return method
-    names = [name.strip().lower() for name in method.split("+")]
+    names = names_in(method, "+")
     samplers = [choose("resampler", name, SAMPLERS)() for name in names if name != "none"]
     for key, value in ({"random_state": seed} | settings).items():
         takers = [sampler for sampler in samplers if key in sampler.get_params()]

@@ -260,13 +260,13 @@ def test_a_stalled_run_cannot_undo_later_ones(store, versions):
 
 def test_a_commit_during_a_listing_is_seen_whole(store, monkeypatch):
     store.write({1: [1], 2: [2]})
-    list_files = files._list
+    list_files = files.list_files
 
     def torn(location):
-        monkeypatch.setattr(files, "_list", list_files)
+        monkeypatch.setattr(files, "list_files", list_files)
         old = list_files(location)
         store.write({1: [3], 2: [4]}, overwrite=True)
         return [old[0], list_files(location)[-1]]
 
-    monkeypatch.setattr(files, "_list", torn)
+    monkeypatch.setattr(files, "list_files", torn)
     assert store.read() == {1: [3], 2: [4]}

@@ -16,7 +16,8 @@ import dmlc
 from dmlc.cluster import connect
 from dmlc.data.dataset import Dataset
 from dmlc.errors import InputError
-from dmlc.resampling import SAMPLERS, make_sampler
+from dmlc.registry import SAMPLERS
+from dmlc.resampling import make_sampler
 from tests.helpers import cuts, partitioned
 from tests.resampling.cases import (
     LABELS,

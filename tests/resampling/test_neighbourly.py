@@ -9,11 +9,11 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
 
-from dmlc import neighbours
+from dmlc import MLSMOTE, MLeNN, neighbours
 from dmlc.data.dataset import Dataset
 from dmlc.data.features import Feature
 from dmlc.data.sparse import from_csr, sparse_field, to_csr
-from dmlc.resampling import MLSMOTE, MLeNN, reference
+from dmlc.resampling import reference
 from dmlc.resampling.blending import Families, blender_for
 from tests.helpers import partitioned
 from tests.resampling.cases import (

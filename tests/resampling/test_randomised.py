@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
+from dmlc import LPROS, LPRUS, MLROS, MLRUS
 from dmlc.data.dataset import Dataset
 from dmlc.data.identity import draw, scramble
 from dmlc.errors import InputError
-from dmlc.resampling import LPROS, LPRUS, MLROS, MLRUS, randomised, strata
+from dmlc.resampling import randomised, strata
 from dmlc.resampling.budgets import clones_by_label, share_evenly
 from dmlc.resampling.lottery import Lottery
 from tests.resampling.cases import label_array, naive_irlbl, naive_minority, plain_table, resampled

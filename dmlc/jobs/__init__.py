@@ -1,0 +1,1 @@
+"""Steps, which are also the commands, and job files that run several as one."""
