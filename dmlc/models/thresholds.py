@@ -8,7 +8,8 @@ from dmlc.metrics import f1
 from dmlc.registry import OBJECTIVES as OBJECTIVES
 
 _GRID = np.geomspace(0.004, 0.9, 72)
-_TRUSTED_POSITIVES = 10
+_TRUSTED_POSITIVES = 30
+_MICRO_WEIGHT = 0.01
 
 
 def needs_held_out(objective: str) -> bool:
@@ -28,27 +29,40 @@ def learn_thresholds(objective: str, Y: csr_array, probabilities: np.ndarray) ->
         hits, true, predicted = _counts(Y.T.tocsr(), probabilities.T)
         return np.full(Y.shape[1], _peak(f1(hits, true, predicted).mean(axis=0)))
     hits, true, predicted = _counts(Y, probabilities)
-    shared = _peak(f1(hits.sum(axis=0), true.sum(), predicted.sum(axis=0)))
     if objective == "micro-f1":
-        return np.full(Y.shape[1], shared)
-    # With few positives a label's own best threshold is noise, so it is pulled to the shared one.
-    curves = f1(hits, true, predicted)
-    own = np.array([_peak(curve) if curve.any() else shared for curve in curves])
-    trust = true[:, 0] / (true[:, 0] + _TRUSTED_POSITIVES)
-    return own**trust * shared ** (1 - trust)
+        curve = f1(hits.sum(axis=0), true.sum(), predicted.sum(axis=0))
+        return np.full(Y.shape[1], _peak(curve))
+    # A few positives make a noisy curve, so it is shrunk to the one that the probabilities imply.
+    trust, expected = true / (true + _TRUSTED_POSITIVES), _sums_above(probabilities, probabilities)
+    hits = trust * hits + (1 - trust) * expected[:, 1:]
+    true = trust * true + (1 - trust) * expected[:, :1]
+    return np.array([_peak(curve - curve.min()) for curve in _gains(hits, true, predicted)])
+
+
+def _gains(hits: np.ndarray, true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """What each label adds to macro F1 at each threshold, and a little of what it adds to micro F1.
+
+    The latter pulls a hopeless label to the shared threshold, where macro F1 alone would set it on
+    every row for a tiny gain.
+    """
+    micro = f1(hits.sum(axis=0), true.sum(), predicted.sum(axis=0))
+    total = true.sum() + predicted[:, micro.argmax()].sum()
+    to_micro = (2 * hits - micro.max() * predicted) / max(1, total)
+    return f1(hits, true, predicted) / len(hits) + _MICRO_WEIGHT * to_micro
 
 
 def _counts(Y: csr_array, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each column and threshold of the grid: the hits, the true and the predicted positives."""
-    width, steps = Y.shape[1], len(_GRID) + 1
+    hits = _sums_above(probabilities, Y.toarray())
+    return hits[:, 1:], hits[:, :1], _sums_above(probabilities, None)[:, 1:]
+
+
+def _sums_above(probabilities: np.ndarray, values: np.ndarray | None) -> np.ndarray:
+    """For each column, the sum of its values or its rows: in all, and above each threshold."""
+    width, steps = probabilities.shape[1], len(_GRID) + 1
     cells = np.searchsorted(_GRID, probabilities) + steps * np.arange(width)
-
-    def above(chosen: np.ndarray) -> np.ndarray:
-        counts = np.bincount(chosen.ravel(), minlength=width * steps).reshape(width, steps)
-        return counts[:, ::-1].cumsum(axis=1)[:, ::-1]
-
-    hits = above(cells[Y.nonzero()])
-    return hits[:, 1:], hits[:, :1], above(cells)[:, 1:]
+    sums = np.bincount(cells.ravel(), None if values is None else values.ravel(), width * steps)
+    return sums.reshape(width, steps)[:, ::-1].cumsum(axis=1)[:, ::-1]
 
 
 def _peak(curve: np.ndarray) -> float:
