@@ -1,8 +1,10 @@
 """Splits for cross-validation, as lazy filters. The client never sees a row."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,8 @@ from dmlc.data.identity import ORIGIN, draw, salt, unit_keys
 from dmlc.data.labels import Labels
 from dmlc.data.roles import find_column
 from dmlc.data.sample import sample
-from dmlc.errors import InputError
+from dmlc.data.schema import plain
+from dmlc.errors import InputError, listed
 from dmlc.stratification import stratify
 
 MAX_STRATIFIED_ROWS = 20_000_000
@@ -45,8 +48,9 @@ def split(
     and balances them. By `time`, the rows are cut into `folds` + 1 periods, and each period after
     the first is tested on a model of those before it.
     """
-    if folds < 2 - (time is not None) or repeats < 1:
-        raise InputError("--folds must be at least 2, and --repeats at least 1")
+    whole = all(isinstance(count, Integral) for count in (folds, repeats))
+    if not whole or folds < 2 - (time is not None) or repeats < 1:
+        raise InputError("--folds must be at least 2, and --repeats at least 1, as whole numbers")
     if time is not None:
         if stratified or repeats > 1 or data.roles.group:
             raise InputError(
@@ -60,6 +64,7 @@ def split(
     if len(some) < folds:
         what = "groups" if group else "distinct rows"
         raise InputError(f"{folds} folds need as many {what}, and the data has {len(some)}")
+    fold_of: Callable[..., np.ndarray]
     if stratified:
         fold_of, states = _dealt_fold, _stratified(data, columns, folds, repeats, seed)
     else:
@@ -177,17 +182,24 @@ def _by_time(data: Dataset, folds: int, name: str, seed: int) -> list[Split]:
 
 
 def _times(table: pa.Table, column: str) -> np.ndarray:
-    values = table[column]
-    if values.null_count:
-        raise InputError(f"the --time column {column!r} has missing values")
+    values = table[column].cast(plain(table[column].type))
     if kind_of(values.type) not in ("number", "time"):
-        try:
-            values = values.cast(pa.timestamp("us"))
-        except pa.ArrowException as error:
-            raise InputError(
-                f"the --time column {column!r} must hold numbers or ISO dates: {error}"
-            ) from error
-    return floats(values)
+        values = _parsed(values, column)
+    times = floats(values)
+    if np.isnan(times).any():
+        raise InputError(f"the --time column {column!r} has missing values; fill or drop them")
+    return times
+
+
+def _parsed(text: pa.ChunkedArray, column: str) -> pa.ChunkedArray:
+    """Hive keys are text, whether they spell a date or a year."""
+    for type_ in (pa.timestamp("us"), pa.timestamp("us", "UTC"), pa.float64()):
+        with suppress(pa.ArrowException):
+            return text.cast(type_)
+    raise InputError(
+        f"the --time column {column!r} must hold numbers or ISO dates, all in one form, "
+        f"and it holds {listed(text.slice(0, 3).to_pylist())}"
+    )
 
 
 def _time_cuts(table: pa.Table, column: str, periods: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from dmlc.errors import InputError
 from dmlc.exact import ExactSum
 from dmlc.jit import kernel
 
@@ -24,6 +25,11 @@ METRICS = (
 LOSSES = ("hamming_loss", "ranking_loss")
 EXACT_SCORES = 1 << 20
 """AUC is exact up to this many distinct pairs of a label and a score; then scores are rounded."""
+
+
+def check_zero_division(rule: object) -> None:
+    if rule not in (0, 1):
+        raise InputError("--zero-division must be 0, as in scikit-learn, or 1, as in MULAN")
 
 
 def f1(hits: Any, true: Any, predicted: Any, zero_division: float = 0) -> np.ndarray:
@@ -48,12 +54,15 @@ class Decisions:
     def of(cls, Y: csr_array, predicted: csr_array) -> "Decisions":
         matrices = Y.multiply(predicted).tocsr(), Y, predicted
         hits, true, claimed = (np.diff(matrix.indptr) for matrix in matrices)
+        by_label = [np.bincount(matrix.indices, minlength=Y.shape[1]) for matrix in matrices]
         ones = np.ones(len(hits), np.int64)
         return cls(
-            len(hits),
-            int((2 * hits == true + claimed).sum()),
-            int((true + claimed == 0).sum()),
-            *(np.bincount(matrix.indices, minlength=Y.shape[1]) for matrix in matrices),
+            rows=len(hits),
+            exact=int((2 * hits == true + claimed).sum()),
+            blank=int((true + claimed == 0).sum()),
+            hits=by_label[0],
+            true=by_label[1],
+            predicted=by_label[2],
             example_f1=ExactSum.of(f1(hits, true, claimed), ones),
             jaccard=ExactSum.of(hits / np.maximum(true + claimed - hits, 1), ones),
         )

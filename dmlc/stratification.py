@@ -47,7 +47,7 @@ def _deal(
     dealt = np.full(len(sizes), -1, np.int16)
     label = -1
     while label != blank:
-        label = np.where(left > 0, left, np.inf).argmin() if left.any() else blank
+        label = int(np.where(left > 0, left, np.inf).argmin()) if left.any() else blank
         todo = (
             units[unit_offsets[label] : unit_offsets[label + 1]]
             if label != blank

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 from dmlc.data.dataset import Dataset
 from dmlc.data.identity import salt
+from dmlc.data.labels import IndicatorColumns
 from dmlc.data.roles import Roles
 from dmlc.data.source import Partition, Source
 from dmlc.data.sparse import sparse_field, sparse_names
@@ -49,8 +50,10 @@ def planted(
     u is shared within a factor and e is logistic. The bar rises from 1 to 1 + `imbalance` over the
     labels. With `tags` they are one list column; with `days`, rows have a `date` from 2027-01-01.
     """
-    if min(rows, labels, features, min(factor_sizes, default=0)) < 1 or days < 0:
+    if min(rows, labels, features, min(factor_sizes, default=0)) < 1:
         raise InputError("rows, labels, features and factor sizes must all be at least 1")
+    if days < 0 or not math.isfinite(imbalance):
+        raise InputError("days must be 0 or more, and imbalance a finite number")
     random = np.random.default_rng(salt(seed, "planted"))
     sizes = [len(factor) for factor in planted_factors(labels, factor_sizes)]
     chosen = random.random((features, labels)) < min(0.4, 4 / features)
@@ -130,16 +133,29 @@ def duplicated(data: Dataset, seed: int = 0) -> Dataset:
 
     The copy's columns end in `_2`. Computes; the rows must fit in this process's memory.
     """
-    if len(data.labels.columns) < len(data.labels):
+    if not isinstance(data.layout, IndicatorColumns):
         raise InputError("only data with a column for each label can be duplicated")
     table = data.to_table([*(feature.column for feature in data.features), *data.labels.columns])
     copy = table.take(np.random.default_rng(salt(seed, "duplicate")).permutation(len(table)))
     schema = pa.schema([*table.schema, *map(_renamed, table.schema)])
     both = pa.Table.from_arrays([*table.columns, *copy.columns], schema=schema)
-    labels = (*data.labels.columns, *(f"{name}_2" for name in data.labels.columns))
-    twin = Dataset(both, roles=Roles(labels))
+    roles = data.roles
+    chosen = roles.features or [feature.column for feature in data.features]
+    twin = Dataset(
+        both,
+        roles=Roles(
+            _twice(roles.labels),
+            features=_twice(chosen),
+            exclude=_twice(roles.exclude),
+            text=_twice(roles.text),
+        ),
+    )
     twin.other_inputs = data.inputs
     return twin
+
+
+def _twice(names: Sequence[str]) -> tuple[str, ...]:
+    return (*names, *(f"{name}_2" for name in names))
 
 
 def _renamed(field: pa.Field) -> pa.Field:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array, issparse
 
 from dmlc.data.dataset import Dataset
@@ -12,7 +13,7 @@ from dmlc.data.frames import to_table
 from dmlc.data.labels import IndicatorColumns
 from dmlc.data.roles import Roles
 from dmlc.data.sparse import from_csr, sparse_field, to_csr
-from dmlc.errors import InputError
+from dmlc.errors import InputError, listed
 
 _X, _Y, _GROUP = "x", "_labels", "_group"
 
@@ -33,13 +34,37 @@ def from_arrays(X: Any, Y: Any = None, groups: Any = None) -> Dataset:
         table = table.append_column(_Y, lists)
         roles = Roles((_Y,), vocabulary=tuple(names.to_pylist()), features=roles.features)
     if groups is not None:
-        table = table.append_column(_GROUP, pa.array(np.asarray(groups)))
+        if np.shape(groups) != (len(table),):
+            raise InputError(f"X has {len(table)} rows but groups has the shape {np.shape(groups)}")
+        table = table.append_column(_GROUP, pa.array(np.asarray(groups), from_pandas=True))
     return Dataset(table, group=None if groups is None else _GROUP, roles=roles)
+
+
+def require_dataset(call: str, data: object) -> None:
+    if not isinstance(data, Dataset):
+        raise InputError(
+            f"{call} takes a Dataset, not {type(data).__name__}; "
+            "make one with dmlc.read(path) or dmlc.Dataset(frame, labels)"
+        )
+
+
+def _table(frame: pd.DataFrame) -> pa.Table:
+    """The columns without the index. Arrow has no counterpart of pandas' sparse columns."""
+    sparse = {name: t.subtype for name, t in frame.dtypes.items() if isinstance(t, pd.SparseDtype)}
+    return to_table((frame.astype(sparse) if sparse else frame).reset_index(drop=True))
+
+
+def _as_tags(names: list[str]) -> pa.Array:
+    """Label names as a tag column would give them back, which is without surrounding spaces."""
+    tags = pc.utf8_trim_whitespace(pa.array(names, pa.string()))
+    if len(set(tags.to_pylist()) - {""}) < len(tags):
+        raise InputError(f"each label needs a name of its own, not {listed(names)}")
+    return tags
 
 
 def _features(X: Any) -> pa.Table:
     if isinstance(X, pd.DataFrame):
-        return to_table(X.reset_index(drop=True))
+        return _table(X)
     X = X if issparse(X) else np.asarray(X)
     if X.ndim != 2 or not X.shape[1]:
         raise InputError(f"X must be rows x features, and its shape is {X.shape}")
@@ -64,8 +89,9 @@ def label_matrix(Y: Any) -> tuple[pa.Array, csr_array]:
     Y = Y if isinstance(Y, pd.DataFrame) else np.asarray(Y)
     if Y.ndim != 2 or not Y.shape[1]:
         raise InputError(f"the labels must be rows x labels, and their shape is {Y.shape}")
-    table = to_table(pd.DataFrame(Y).reset_index(drop=True))
-    return IndicatorColumns(tuple(table.column_names)).discover(table)
+    table = _table(pd.DataFrame(Y))
+    names = _as_tags(table.column_names)
+    return names, IndicatorColumns(tuple(table.column_names)).discover(table)[1]
 
 
 def features_like(X: Any, table: pa.Table) -> Any:
@@ -87,8 +113,8 @@ def labels_like(Y: Any, labels: csr_array) -> Any:
     """A label matrix in the container and types of `Y`."""
     if issparse(Y):
         return type(Y)(labels.astype(Y.dtype))
-    frame = pd.DataFrame(Y).iloc[[0] * labels.shape[0]].reset_index(drop=True)
-    table = to_table(frame)
+    frame = pd.DataFrame(Y).iloc[[0] * labels.shape[0]]
+    table = _table(frame)
     layout = IndicatorColumns(tuple(table.column_names))
     table = layout.rewrite(table, np.arange(len(table)), labels, pa.array(layout.columns))
     frame = features_like(frame, table)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +15,18 @@ from dmlc.data.schema import is_text, plain
 from dmlc.data.sparse import is_sparse, sparse_names, to_csr
 from dmlc.errors import InputError, listed
 
-Matrix = np.ndarray | csr_array
+Matrix: TypeAlias = Any
+"""An `ndarray` or a `csr_array`, which type checkers cannot tell apart by `issparse`."""
 MAX_LEVELS = 1000
 TEXT_WIDTH = 1 << 20
 _DAY = 86_400
+_NOUNS = {
+    "number": "numbers",
+    "time": "dates or timestamps",
+    "embedding": "lists of numbers",
+    "category": "categories",
+    "sparse": "sparse features",
+}
 
 
 class Block(Protocol):
@@ -56,10 +64,10 @@ class Numbers:
         values = _numbers(sample, columns, kinds, widths)
         known = np.isfinite(values)
         gappy = np.flatnonzero(~known.all(axis=0))
-        medians = np.median(values[:1001], axis=0)
+        medians = _median(np.where(known[:1001], values[:1001], 0))
         for column in gappy:
             present = values[known[:, column], column]
-            medians[column] = np.median(present) if len(present) else 0
+            medians[column] = _median(present) if len(present) else 0
         return cls(columns, kinds, widths, medians, gappy)
 
     @property
@@ -83,22 +91,38 @@ class Numbers:
         return f"{column}[{offset}]" if kind == "embedding" else column
 
 
+def _median(values: np.ndarray) -> np.ndarray:
+    """In double precision, where the mean of the middle two cannot overflow."""
+    return np.median(values.astype(np.float64), axis=0).astype(np.float32)
+
+
 def _numbers(
     table: pa.Table, columns: Sequence[str], kinds: Sequence[str], widths: Sequence[int]
 ) -> np.ndarray:
     values = np.empty((len(table), sum(widths)), np.float32, order="F")
     start = 0
     for name, kind, width in zip(columns, kinds, widths, strict=True):
-        column = table[name]
-        if column.null_count == len(column):
+        column = table[name].cast(plain(table[name].type))
+        if _is_blank(column):
             values[:, start : start + width] = np.nan
         elif kind_of(column.type) != kind:
-            raise InputError(f"column {name!r} is {column.type}, but the model expects a {kind}")
+            raise _mismatch(name, column.type, kind)
         else:
             with np.errstate(over="ignore"):
                 values[:, start : start + width] = _READERS[kind](name, column, width)
         start += width
     return values
+
+
+def _is_blank(column: pa.ChunkedArray) -> bool:
+    """A column without values may have any type, as nothing told its writer which."""
+    return column.null_count == len(column)
+
+
+def _mismatch(name: str, type_: pa.DataType, kind: str) -> InputError:
+    return InputError(
+        f"column {name!r} is {type_}, but the model was trained on it as {_NOUNS[kind]}; convert it"
+    )
 
 
 def floats(column: pa.ChunkedArray) -> np.ndarray:
@@ -158,6 +182,8 @@ class Categories:
         codes = np.empty((len(table), len(self.columns)), np.int32, order="F")
         start = 0
         for place, (name, levels) in enumerate(zip(self.columns, self.levels, strict=True)):
+            if pa.types.is_nested(table[name].type):
+                raise _mismatch(name, table[name].type, "category")
             found = pc.index_in(_words(table[name]), pa.array(levels, pa.string()))
             codes[:, place] = found.fill_null(-start - 1).to_numpy() + start
             start += len(levels)
@@ -212,7 +238,7 @@ class Sparse:
     def encode(self, table: pa.Table) -> csr_array:
         field = table.field(self.column)
         if not is_sparse(field.type):
-            raise InputError(f"column {self.column!r} is {field.type}, but the model's was sparse")
+            raise _mismatch(self.column, field.type, "sparse")
         stored = sparse_names(field)
         if stored is None or self.names is None or stored == list(self.names):
             matrix = to_csr(table[self.column], self.width)
@@ -241,7 +267,7 @@ class Text:
         from sklearn.feature_extraction.text import HashingVectorizer
 
         for name in self.columns:
-            if not is_text(table[name].type) and table[name].type != pa.null():
+            if not is_text(table[name].type) and not _is_blank(table[name]):
                 raise InputError(f"--text names {name!r}, which is {table[name].type}, not text")
         words = [_words(table[name]).fill_null("") for name in self.columns]
         documents = pc.binary_join_element_wise(*words, " ").to_pylist()

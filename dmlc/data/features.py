@@ -43,7 +43,9 @@ def is_number(type_: pa.DataType) -> bool:
 
 
 def kind_of(type_: pa.DataType) -> Kind | None:
-    if is_text(type_) or pa.types.is_dictionary(type_):
+    if pa.types.is_dictionary(type_):
+        return "category" if kind_of(type_.value_type) in ("category", "number", "time") else None
+    if is_text(type_):
         return "category"
     if is_number(type_) or pa.types.is_duration(type_) or pa.types.is_time(type_):
         return "number"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from operator import itemgetter
 from typing import Any
 
@@ -96,14 +97,16 @@ class Sharding:
         cls, data: Dataset, coder: Coder, seed: int, shard_rows: int | None, max_shards: int | None
     ) -> "Sharding":
         """Computes the label counts. Nothing here depends on the cluster or the partitioning."""
-        if any(limit is not None and limit < 1 for limit in (shard_rows, max_shards)):
-            raise InputError("--shard-rows and --max-shards must be at least 1")
+        limits = [limit for limit in (shard_rows, max_shards) if limit is not None]
+        if not all(isinstance(limit, Integral) and limit >= 1 for limit in limits):
+            raise InputError("--shard-rows and --max-shards must be whole numbers of at least 1")
         counts = data.label_counts
         size = shard_rows or coder.fitting_rows()
         room = SAMPLE_BYTES // (size * coder.encoder.row_bytes)
         count = min(math.ceil(counts.rows / size), max_shards or max(2, min(MAX_SHARDS, room)))
         share = min(1 / count, size / counts.rows)
-        floor = min(_RARE_ROWS, size / 4 / len(counts.counts))  # rare rows add a quarter at most
+        # Rare rows add a quarter to a shard at most, unless that leaves no room for one of each.
+        floor = min(_RARE_ROWS, max(1, size / 4 / len(counts.counts)))
         chance = np.minimum(1, floor / np.maximum(1, counts.counts))
         return cls(count, share, chance if share < 1 else None, seed)
 
@@ -177,4 +180,9 @@ def _shard(*hands: list[Rows]) -> Rows:
 
 
 def _total(*counts: int) -> int:
+    if not any(counts):
+        raise InputError(
+            "the shards drew no rows; raise --shard-rows, or if many rows share an --id, "
+            "name that column with --group instead"
+        )
     return sum(counts)

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from dmlc.cluster import compute, gather
+from dmlc.data.arrays import require_dataset
 from dmlc.data.dataset import Dataset
 from dmlc.data.shards import Sharding
 from dmlc.errors import InputError, choose
@@ -16,8 +18,8 @@ from dmlc.evaluation.result import Estimate, Evaluation, Outcome, compare
 from dmlc.folds import Split, split
 from dmlc.imbalance.measures import minority
 from dmlc.imbalance.profile import label_profile
-from dmlc.metrics import METRICS, Figures
-from dmlc.models import make_model
+from dmlc.metrics import METRICS, Figures, check_zero_division
+from dmlc.models import make_models
 from dmlc.models.classifier import Classifier
 from dmlc.models.fitting import fit_plan
 from dmlc.models.plan import Plan, Training
@@ -29,6 +31,16 @@ from dmlc.results import figure
 
 _ROWS_AT_ONCE = 200_000
 """Folds share a graph while their training rows add up to this, which bounds memory."""
+
+
+@dataclass(frozen=True)
+class _Configuration:
+    """A model and a sampler, with the names that results give them."""
+
+    name: str
+    resample: str
+    model: Classifier
+    sampler: Sampler | None
 
 
 @dataclass(frozen=True)
@@ -69,45 +81,36 @@ def evaluate(
     Both are names or objects, alone or in lists. Encoding, resampling, factors and thresholds are
     fitted inside each training fold, and test rows are never resampled. `zero_division` is the F1
     of a label with no true and no predicted positive: 0 as in scikit-learn, or 1 as in MULAN.
+    `seed` decides the folds and all training, whatever a model's own `random_state`.
     """
-    settings = {
-        "objective": objective,
-        "estimator": estimator,
-        "shard_rows": shard_rows,
-        "max_shards": max_shards,
-    }
-    classifiers = [make_model(model, **settings) for model in _as_list(models)]
-    methods = _as_list(resample)
-    samplers = [make_sampler(method, seed) for method in methods]
-    if not classifiers or not samplers:
+    _check(data)
+    check_zero_division(zero_division)
+    models, methods = _as_list(models), _as_list(resample)
+    if not models or not methods:
         raise InputError("name at least one model and one resampler, which may be none")
+    classifiers = make_models(
+        models,
+        objective=objective,
+        estimator=estimator,
+        shard_rows=shard_rows,
+        max_shards=max_shards,
+    )
     metric = choose("objective", classifiers[0].objective, OBJECTIVES)
-    if data.is_resampled:
-        raise InputError(
-            "this data is already resampled, so its twins would leak across folds; "
-            "evaluate the original data with --resample"
-        )
+    configurations = _configurations(classifiers, methods, seed)
     data = data.cached()
     counts = data.label_counts
     rare = minority(counts.counts)
     splits = split(data, folds, repeats, stratified=stratify, time=time, seed=seed)
     profiles = [label_profile(each.train) for each in splits]
-    cases = (case for each in splits for case in _cases(each, classifiers, samplers, seed))
+    cases = (case for each in splits for case in _cases(each, configurations, seed))
     findings = [found for wave in _waves(cases) for found in _run(wave, rare, zero_division, seed)]
 
     test_ratio = float(
         np.mean([f.figures.rows for f in findings]) / np.mean([p.rows for p in profiles])
     )
-    names = [
-        (name, sampler_name(method if model.resample is None or sampler else model.resample))
-        for method, sampler in zip(_distinct(map(sampler_name, methods)), samplers, strict=True)
-        for name, model in zip(
-            _distinct(model.name for model in classifiers), classifiers, strict=True
-        )
-    ]
     outcomes = [
-        _outcome(*name, findings[place :: len(names)], data, rare, test_ratio)
-        for place, name in enumerate(names)
+        _outcome(each, findings[place :: len(configurations)], data, rare, test_ratio)
+        for place, each in enumerate(configurations)
     ]
     imbalance = {
         name: figure(
@@ -120,32 +123,46 @@ def evaluate(
     )
 
 
+def _check(data: Dataset) -> None:
+    require_dataset("evaluate", data)
+    if data.is_resampled:
+        raise InputError(
+            "this data is already resampled, so its twins would leak across folds; "
+            "evaluate the original data with --resample"
+        )
+
+
 def _as_list(value: Any) -> list[Any]:
     if isinstance(value, str):
         return value.split(",")
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _distinct(names: Iterator[str]) -> list[str]:
-    """Names, numbered from the second of a kind."""
-    seen: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        seen[name] += 1
-        distinct.append(f"{name} ({seen[name]})" if seen[name] > 1 else name)
-    return distinct
-
-
-def _cases(
-    fold: Split, models: Sequence[Classifier], samplers: Sequence[Sampler | None], seed: int
-) -> Iterator[_Case]:
-    plain = Training.of(fold.train, seed)
-    for sampler in samplers:
-        shared = plain.resampled(sampler and clone(sampler))
+def _configurations(
+    models: Sequence[Classifier], methods: Sequence[Any], seed: int
+) -> list[_Configuration]:
+    """A model's own resampler stands in for none. Equal names are numbered from the second."""
+    seen: Counter[tuple[str, str]] = Counter()
+    configurations = []
+    for method in methods:
+        shared = make_sampler(method, seed)
         for model in models:
-            own = None if sampler else make_sampler(model.resample, seed)
-            training = plain.resampled(clone(own)) if own else shared
-            yield _Case(model, training, model.sharding(training), fold.test)
+            resample = sampler_name(method if shared else model.resample)
+            seen[model.name, resample] += 1
+            number = seen[model.name, resample]
+            name = f"{model.name} ({number})" if number > 1 else model.name
+            sampler = shared or make_sampler(model.resample, seed)
+            configurations.append(_Configuration(name, resample, model, sampler))
+    return configurations
+
+
+def _cases(fold: Split, configurations: Sequence[_Configuration], seed: int) -> Iterator[_Case]:
+    """Models with the same sampler share the fold's resampled rows."""
+    plain = Training.of(fold.train, seed)
+    resampled = cache(lambda sampler: plain.resampled(sampler and clone(sampler)))
+    for each in configurations:
+        training = resampled(each.sampler)
+        yield _Case(each.model, training, each.model.sharding(training), fold.test)
 
 
 def _waves(cases: Iterator[_Case]) -> Iterator[list[_Case]]:
@@ -182,8 +199,7 @@ def _run(wave: Sequence[_Case], rare: np.ndarray, zero_division: int, seed: int)
 
 
 def _outcome(
-    model: str,
-    resample: str,
+    configuration: _Configuration,
     folds: Sequence[_Finding],
     data: Dataset,
     rare: np.ndarray,
@@ -191,8 +207,8 @@ def _outcome(
 ) -> Outcome:
     figures, counts = [fold.figures for fold in folds], data.label_counts
     return Outcome(
-        model,
-        resample,
+        configuration.name,
+        configuration.resample,
         {
             name: Estimate.of([each.overall[name] for each in figures], test_ratio)
             for name in METRICS

@@ -1,12 +1,12 @@
 """Models, and their names in commands and job files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from sklearn.base import clone
 
-from dmlc.errors import choose
+from dmlc.errors import InputError, choose
 from dmlc.models.classifier import Classifier
 from dmlc.models.factor_classifier import PARTITIONS, FactorClassifier
 from dmlc.models.homer import HOMER
@@ -20,9 +20,30 @@ MODELS: dict[str, Callable[[], Classifier]] = {
 
 
 def make_model(model: str | Classifier, **settings: Any) -> Classifier:
-    """An unfitted model, with those of the settings that it takes and that are not None."""
-    made = (
-        choose("model", model.strip().lower(), MODELS)() if isinstance(model, str) else clone(model)
-    )
-    takes = made.get_params(deep=False)
-    return made.set_params(**{k: v for k, v in settings.items() if k in takes and v is not None})
+    """An unfitted model, with those of the settings that are not None."""
+    return make_models([model], **settings)[0]
+
+
+def make_models(models: Sequence[str | Classifier], **settings: Any) -> list[Classifier]:
+    """Unfitted models. A setting that is not None goes to those that take it, and one must."""
+    made = list(map(_unfitted, models))
+    for key, value in settings.items():
+        if value is None:
+            continue
+        takers = [model for model in made if key in model.get_params(deep=False)]
+        if not takers:
+            names = " or ".join(dict.fromkeys(model.name for model in made))
+            raise InputError(f"{names} takes no --{key.replace('_', '-')}; leave it out")
+        for model in takers:
+            model.set_params(**{key: value})
+    return made
+
+
+def _unfitted(model: str | Classifier) -> Classifier:
+    if isinstance(model, str):
+        return choose("model", model.strip().lower(), MODELS)()
+    if not isinstance(model, Classifier):
+        raise InputError(
+            f"{model!r} is no model of dmlc's; pass a scikit-learn classifier as the estimator"
+        )
+    return clone(model)

@@ -2,30 +2,38 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from dask.delayed import Delayed
 from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from dmlc.cluster import compute
-from dmlc.data.arrays import from_arrays, labels_like
+from dmlc.data.arrays import from_arrays, label_matrix, labels_like
 from dmlc.data.dataset import Dataset
 from dmlc.data.files import StorageOptions, Url
+from dmlc.data.labels import align
 from dmlc.data.manifest import Manifest
 from dmlc.data.shards import Sharding
-from dmlc.errors import choose
+from dmlc.errors import InputError, choose
 from dmlc.learners.base import dense
 from dmlc.models.fitting import fit_plan
 from dmlc.models.model import Model, Summary
 from dmlc.models.plan import Plan, Training
 from dmlc.models.thresholds import OBJECTIVES
 from dmlc.resampling import make_sampler, sampler_name
+
+_LEARNT = ("model_", "classes_", "n_features_in_", "feature_names_in_")
+_NEVER = 1e-12
+"""The least probability for arrays, which keeps log losses finite."""
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
@@ -65,8 +73,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
         `groups` does for arrays what a Dataset's `group` column does.
         """
+        for name in vars(self).keys() & _LEARNT:
+            delattr(self, name)
+        if isinstance(X, Dataset) and (y is not None or groups is not None):
+            raise InputError("a Dataset holds its own labels and groups; pass it to fit alone")
         data = X if isinstance(X, Dataset) else self._wrap(X, y, groups)
-        seed = self.random_state or 0
+        seed = _seed(self.random_state)
         sampler = make_sampler(self.resample, seed)
         training = Training.of(data.cached(), seed).resampled(sampler and clone(sampler))
         sharding = self.sharding(training)
@@ -79,7 +91,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             predictor,
             coder.encoder,
             replace(data.roles, vocabulary=tuple(coder.labels.names.to_pylist())),
-            training.reference.data.source.head(coder.labels.columns, 1),
+            _example(data),
             counts,
         )
         self.model_.inputs.extend(data.inputs)
@@ -107,7 +119,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def predict(self, X: Any, probabilities: bool = False) -> Any:
         """A lazy Dataset for a Dataset, as `Model.predict`; else labels in the form of `y`."""
         check_is_fitted(self)
-        if isinstance(X, Dataset) or not hasattr(self, "classes_"):
+        if isinstance(X, Dataset) or probabilities or not hasattr(self, "classes_"):
             return self.model_.predict(X, probabilities)
         if self._template is None:
             return self.classes_[self.predict_proba(X).argmax(axis=1)]
@@ -121,15 +133,20 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         if isinstance(X, Dataset) or not hasattr(self, "classes_"):
             return self.model_.predict_proba(X)
         found = self.model_.predict_proba(self._features(X)).astype(np.float64)
-        if self._template is None:
-            return (found + 1e-12) / (found + 1e-12).sum(axis=1, keepdims=True)
-        return found
+        found = found.clip(_NEVER, 1 - _NEVER)
+        return found / found.sum(axis=1, keepdims=True) if self._template is None else found
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Subset accuracy. `model_.score(data)` gives every metric."""
+        check_is_fitted(self)
         if isinstance(X, Dataset):
             return self.model_.score(X).metrics["subset_accuracy"] or 0.0
-        return super().score(X, y, sample_weight)
+        if hasattr(self, "classes_") and self._template is None:
+            return super().score(X, y, sample_weight)
+        (names, true), (_, predicted) = label_matrix(y), label_matrix(self.predict(X))
+        if isinstance(y, pd.DataFrame) and set(names.to_pylist()) == set(self.model_.label_names):
+            true = align(true, names, self.model_.labels.names)
+        return accuracy_score(true.toarray(), predicted.toarray(), sample_weight=sample_weight)
 
     def save(
         self, url: Url, *, overwrite: bool = False, storage_options: StorageOptions = None
@@ -146,12 +163,14 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             )
         X = self._features(X, reset=True)
         y = y if issparse(y) or isinstance(y, pd.DataFrame) else np.asarray(y)
-        if y.ndim == 1:
-            check_classification_targets(column_or_1d(y))
+        if _holds_classes(y):
+            y = column_or_1d(y, warn=True)
+            check_classification_targets(y)
             self.classes_, codes = np.unique(y, return_inverse=True)
             self._template, y = None, codes[:, None] == np.arange(len(self.classes_))
         else:
-            self.classes_ = np.arange(y.shape[-1])
+            # A flat list of two labels would make scikit-learn's scorers see a binary problem.
+            self.classes_ = np.tile([0, 1], (y.shape[1], 1))
             self._template = type(y)(csr_array(y)[:1]) if issparse(y) else y[:1].copy()
         return from_arrays(X, y, groups)
 
@@ -177,3 +196,27 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(1 << 31))
+    if random_state is not None and not isinstance(random_state, Integral):
+        raise InputError(f"random_state must be a whole number, not {random_state!r}")
+    return int(random_state or 0)
+
+
+def _holds_classes(y: Any) -> bool:
+    """Whether `y` is one-dimensional, or a single column with more values than a label has."""
+    if y.ndim != 2:
+        return True
+    return y.shape[1] == 1 and not issparse(y) and len(pd.unique(np.ravel(y))) > 2
+
+
+def _example(data: Dataset) -> pa.Table:
+    """A row of the label columns, in types that can hold any prediction."""
+    row = data.source.head(data.labels.columns, 1)
+    field = row.field(0)
+    if pa.types.is_fixed_size_list(field.type):
+        return row.cast(pa.schema([field.with_type(pa.list_(field.type.value_type))]))
+    return row

@@ -1,7 +1,7 @@
 """One classifier for each group of labels: BR, LP, ILF-Compo and `auto` differ in the groups."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -82,10 +82,21 @@ class FactorClassifier(Classifier):
         return task(attrgetter("factors"), structure(training.reference, self.factors))
 
 
+def _is_list(value: object) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str)
+
+
 def _numbered(groups: Sequence[Sequence[str]], names: Sequence[str]) -> Factors:
+    if not _is_list(groups) or not all(map(_is_list, groups)):
+        raise InputError(
+            f"factors must be a name such as 'auto', or lists of label names such as "
+            f"[['a', 'b'], ['c']], not {groups!r}"
+        )
     numbers = {name: number for number, name in enumerate(names)}
     factors = [
-        sorted(choose("label", str(name), numbers) for name in group) for group in groups if group
+        sorted(choose("label", str(name), numbers) for name in group)
+        for group in groups
+        if len(group)
     ]
     seen = Counter(label for factor in factors for label in factor)
     if twice := [names[label] for label, times in seen.items() if times > 1]:

@@ -1,29 +1,33 @@
 """A trained model: predicting with it, scoring it, saving it and loading it."""
 
 import uuid
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-from scipy.sparse import vstack
+from scipy.sparse import issparse, vstack
 
 from dmlc.cluster import compute, share
 from dmlc.data import encoder as encoding
+from dmlc.data.arrays import from_arrays, require_dataset
 from dmlc.data.dataset import Dataset
-from dmlc.data.files import Location, StorageOptions, Url
+from dmlc.data.files import Location, StorageOptions, Url, reaching
 from dmlc.data.identity import ORIGIN
-from dmlc.data.labels import Labels, layout_of
+from dmlc.data.labels import IndicatorColumns, Labels, layout_of
 from dmlc.data.manifest import Manifest, read_ledger
 from dmlc.data.publish import Output
-from dmlc.data.roles import Roles
+from dmlc.data.roles import Roles, patterns
 from dmlc.errors import InputError, listed, note
 from dmlc.imbalance.measures import minority
 from dmlc.learners import ridge
 from dmlc.learners.base import Scorer
 from dmlc.learners.predictor import Predictor
 from dmlc.learners.targets import Targets
+from dmlc.metrics import check_zero_division
 from dmlc.models import storage
 from dmlc.models.plan import Trial
 from dmlc.models.scoring import Scores, label_scores, measure
@@ -98,14 +102,16 @@ class Model:
         sparse matrix gives a rows x labels array of 0 and 1 now.
         """
         if not isinstance(data, Dataset):
+            if probabilities:
+                raise InputError("only a Dataset has room for both; call predict_proba on arrays")
             return self._predict_arrays(data)[0].toarray()
         self.encoder.check(data.schema)
         id = data.roles.id or (self.roles.id if self.roles.id in data.schema.names else None)
         carried = list(dict.fromkeys([id or ORIGIN, *data.keys]))
         extra = [PROBABILITY.format(name) for name in self.label_names] if probabilities else []
         made = pa.schema([*self.example.schema, *((name, pa.float32()) for name in extra)])
-        if twice := set(carried) & set(made.names):
-            raise InputError(f"{listed(twice)} is both a column of the data and of the prediction")
+        if twice := [name for name, times in Counter(carried + made.names).items() if times > 1]:
+            raise InputError(f"the prediction would have two columns {listed(twice)}; rename one")
         predicted = data.map_partitions(
             _predict,
             share(self),
@@ -128,8 +134,8 @@ class Model:
         return self._predict_arrays(data)[1]
 
     def _predict_arrays(self, X: Any) -> tuple[Any, np.ndarray]:
-        from dmlc.data.arrays import from_arrays
-
+        if not (issparse(X) or isinstance(X, pd.DataFrame | np.ndarray | list)):
+            require_dataset("besides pandas, NumPy and SciPy, predict", X)
         data = from_arrays(X)
         self.encoder.check(data.schema)
         parts = compute(
@@ -141,31 +147,35 @@ class Model:
         return vstack([p.labels for p in found]), np.concatenate([p.probabilities for p in found])
 
     def score(self, data: Dataset, zero_division: int = 0) -> Scores:
-        """Metrics over the model's labels. Computes, streaming, in one pass after the labels'."""
+        """Metrics over the model's labels. Computes, streaming, in one pass after the labels'.
+
+        Data that names no labels has them where the training data had.
+        """
+        require_dataset("score", data)
+        check_zero_division(zero_division)
         self.encoder.check(data.schema)
-        names = self.labels.names
-        theirs, mine = set(data.labels.names.to_pylist()), set(self.label_names)
-        if len(data.layout.columns) > 1 and mine - theirs:
-            raise InputError(f"the data lacks the model's labels {listed(sorted(mine - theirs))}")
-        if not mine & theirs:
-            raise InputError(f"the data has none of the model's labels {listed(self.label_names)}")
-        if theirs - mine:
-            note(f"the model does not know {listed(sorted(theirs - mine))}, so they are not scored")
-        rare = minority(self.counts)
-        graph = measure(
-            data,
-            self.encoder,
-            Labels(data.layout, names),
-            share(self.predictor),
-            rare,
-            zero_division,
-        )
+        labels, rare = self._labels_in(data), minority(self.counts)
+        graph = measure(data, self.encoder, labels, share(self.predictor), rare, zero_division)
         (figures,) = compute("Scoring", graph)
         return Scores(
             figures.rows,
             {name: figure(value) for name, value in figures.overall.items()},
             label_scores(self.label_names, figures.decisions.true, rare, [figures]),
         )
+
+    def _labels_in(self, data: Dataset) -> Labels:
+        """The way to read the model's labels from this data."""
+        if not data.roles.labels and set(self.roles.labels) <= set(data.schema.names):
+            roles = Roles(tuple(self.roles.labels), self.roles.label_sep)
+            data = data.map_partitions(_unchanged, roles=roles)
+        theirs, mine = set(data.labels.names.to_pylist()), set(self.label_names)
+        if isinstance(data.layout, IndicatorColumns) and mine - theirs:
+            raise InputError(f"the data lacks the model's labels {listed(sorted(mine - theirs))}")
+        if not mine & theirs:
+            raise InputError(f"the data has none of the model's labels {listed(self.label_names)}")
+        if theirs - mine:
+            note(f"the model does not know {listed(sorted(theirs - mine))}, so they are not scored")
+        return Labels(data.layout, self.labels.names)
 
     def save(
         self, url: Url, *, overwrite: bool = False, storage_options: StorageOptions = None
@@ -184,11 +194,12 @@ class Model:
 def load(url: Url, *, trusted: Sequence[str] = (), storage_options: StorageOptions = None) -> Model:
     """Open a saved model, running no code from it.
 
-    An estimator from outside scikit-learn loads only if its types are named in `trusted`.
+    A user's estimator loads only if skops knows its types to be safe, or `trusted` names them.
     """
     location = Location.of(url, storage_options)
-    manifest = read_ledger(location.fs, location.path).manifest
-    if manifest is None or manifest.kind != "model":
+    with reaching(location):
+        manifest = read_ledger(location.fs, location.path).manifest
+    if manifest is None or manifest.kind != "model" or not manifest.files:
         state = (
             "is not a model that dmlc saved"
             if location.fs.exists(location.path)
@@ -200,7 +211,10 @@ def load(url: Url, *, trusted: Sequence[str] = (), storage_options: StorageOptio
         content = location.fs.cat_file(path)
     except FileNotFoundError as error:
         raise InputError(f"{path} is missing") from error
-    model: Model = storage.parse(content, [*_PARTS, *Scorer.__subclasses__()], trusted, path)
+    types = [*_PARTS, *Scorer.__subclasses__()]
+    model = storage.parse(content, types, patterns(trusted), path)
+    if not isinstance(model, Model):
+        raise InputError(f"{path} is damaged: it holds no model")
     model.inputs.append(location)
     return model
 
@@ -209,6 +223,10 @@ _PARTS = (
     *(Model, Summary, Trial, Roles, Predictor, Targets, Index, ridge.Scaling, ridge.Basis),
     *(encoding.Encoder, encoding.Numbers, encoding.Categories, encoding.Sparse, encoding.Text),
 )
+
+
+def _unchanged(table: pa.Table) -> pa.Table:
+    return table
 
 
 def _predictions(batches: Iterator[pa.Table], model: Model) -> list[Any]:

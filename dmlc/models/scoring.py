@@ -28,8 +28,6 @@ def measure(
     zero_division: int,
 ) -> Delayed:
     """The graph of the `Figures` of a predictor on the data. One pass."""
-    if zero_division not in (0, 1):
-        raise InputError("--zero-division must be 0, as in scikit-learn, or 1, as in MULAN")
     columns = list(dict.fromkeys([*encoder.columns, *labels.columns]))
     tally = data.reduce(_tally, share(encoder), share(labels), predictor, columns=columns)
     return task(_finish, tally, minority, zero_division)

@@ -6,7 +6,6 @@ estimators go through skops, which builds only trusted types.
 
 import io
 import json
-import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, is_dataclass
 from typing import IO, Any
@@ -16,7 +15,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array, issparse
 
 from dmlc.data.ipc import from_bytes, to_bytes
-from dmlc.errors import InputError, listed
+from dmlc.errors import InputError, listed, note
 
 FORMAT = 1
 _HEADER = "model.json"
@@ -28,6 +27,7 @@ _SKLEARN_PARTS = (
 
 def dump(value: Any, file: IO[bytes]) -> None:
     arrays: dict[str, Any] = {}
+    doubtful: set[str] = set()
 
     def put(array: np.ndarray | bytes) -> str:
         name = str(len(arrays))
@@ -55,11 +55,18 @@ def dump(value: Any, file: IO[bytes]) -> None:
                 if field.init
             }
             return {"type": type(value).__name__, "fields": values}
-        import skops.io
-
-        return {"skops": put(skops.io.dumps(value))}
+        content = _packed(value)
+        doubtful.update(_untrusted(content, ()))
+        return {"skops": put(content)}
 
     header = json.dumps({"format": FORMAT, "model": plain(value)})
+    if nameless := sorted(name for name in doubtful if "<" in name):
+        raise InputError(
+            f"the estimator holds {listed(nameless)}, which could not be loaded again; "
+            "define it by name in a module"
+        )
+    if doubtful:
+        note(f"loading this model will need --trust {','.join(sorted(doubtful))}")
     np.savez(
         file, allow_pickle=False, **arrays, **{_HEADER: np.frombuffer(header.encode(), np.uint8)}
     )
@@ -96,25 +103,36 @@ def parse(content: bytes, types: Iterable[type], trusted: Sequence[str], where: 
             return built(header["model"])
     except InputError:
         raise
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        IndexError,
-        OSError,
-        EOFError,
-        zipfile.BadZipFile,
-    ) as error:
+    except ImportError as error:
+        raise InputError(f"{where} needs a package that is not installed: {error}") from error
+    except MemoryError:
+        raise
+    except Exception as error:  # zipfile, NumPy, Arrow and skops each fail in many ways
         raise InputError(f"{where} is damaged: {error}") from error
+
+
+def _packed(estimator: Any) -> bytes:
+    import skops.io
+
+    try:
+        return skops.io.dumps(estimator)
+    except TypeError as error:
+        raise InputError(f"skops cannot save {type(estimator).__name__}: {error}") from error
+
+
+def _untrusted(content: bytes, trusted: Sequence[str]) -> list[str]:
+    import skops.io
+
+    needed = skops.io.get_untrusted_types(data=content)
+    return [name for name in needed if name not in (*trusted, *_SKLEARN_PARTS)]
 
 
 def _estimator(content: bytes, trusted: Sequence[str], where: str) -> Any:
     import skops.io
 
-    needed = skops.io.get_untrusted_types(data=content)
-    if doubtful := [n for n in needed if n not in (*trusted, *_SKLEARN_PARTS)]:
+    if doubtful := _untrusted(content, trusted):
         raise InputError(
-            f"{where} holds objects of type {listed(doubtful)}; "
-            "if you trust the file, name them with --trust"
+            f"{where} holds types that are not known to be safe; "
+            f"if you trust the file, pass --trust {','.join(doubtful)}"
         )
-    return skops.io.loads(content, trusted=needed)
+    return skops.io.loads(content, trusted=[*trusted, *_SKLEARN_PARTS])
