@@ -23,7 +23,7 @@ HIGH_SCUMBLE = 0.1
 """Charte et al. (2015) found REMEDIAL of use only above this."""
 HIGH_MEAN_IR = 1.5
 FEW_ROWS = 10
-_EXAMPLES = 4
+_EXAMPLES, _HOPELESS = 4, 0.01
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def _profile(profile: Profile) -> Iterator[Advice]:
             )
     if scarce := [label.name for label in profile.labels if label.count < FEW_ROWS]:
         yield Advice(
-            f"Fewer than {FEW_ROWS} rows hold {len(scarce):,} of {len(profile.labels):,} labels.",
+            f"Labels in fewer than {FEW_ROWS} rows: {len(scarce):,} of {len(profile.labels):,}.",
             f"That is too few to learn or to test {some(scarce, _EXAMPLES)}, and the rarest labels "
             "inflate MeanIR. Collect more rows, or leave them out.",
             f"--min-label-count {FEW_ROWS}",
@@ -149,6 +149,13 @@ def _never_predicted(labels: Sequence[LabelScore], model: str, tuned: bool) -> I
 
 def _evaluation(result: Evaluation) -> Iterator[Advice]:
     best, metric, pairs = result.best.name, result.metric, against_best(result)
+    if metric == "subset_accuracy" and (result.best.metrics[metric].mean or 0) < _HOPELESS:
+        yield Advice(
+            f"No model gets {_HOPELESS:.0%} of whole labelsets right.",
+            "Subset accuracy says little about such data. Train for, and judge by, an F1.",
+            "--objective micro-f1",
+            warning=True,
+        )
     beaten = [name for name, pair in pairs.items() if pair.winner(metric) == best]
     if beaten:
         yield Advice(
@@ -158,7 +165,7 @@ def _evaluation(result: Evaluation) -> Iterator[Advice]:
         )
     if level := [name for name in pairs if name not in beaten]:
         yield Advice(
-            f"{best} cannot be told from {some(level, _EXAMPLES)} on {metric}.",
+            f"{best} is not clearly better than {some(level, _EXAMPLES)} on {metric}.",
             "A difference within its interval is no evidence. Prefer the simpler or faster one, "
             "or narrow the intervals with more folds and repeats.",
             f"--folds {max(5, result.folds)} --repeats {result.repeats + 2}",

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
@@ -28,7 +29,7 @@ _TOPICS = {
     "Scores": "Scores",
     "Evaluation": "Cross-validation",
 }
-_FEW_SECTIONS = 8
+_FEW_SECTIONS, _ITEMS = 8, 100
 _ROWS, _ROWS_AMONG_MANY = 1000, 100
 
 
@@ -40,6 +41,10 @@ class _Section:
     advice: list[Advice]
     charts: list["Chart"]
     tables: list[Table]
+
+    @property
+    def has_body(self) -> bool:
+        return bool(self.charts or self.tables)
 
 
 def write_report(
@@ -90,7 +95,7 @@ def _render(sections: list[_Section], title: str) -> str:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else plain(str(value)),
     )
-    few = len(sections) <= _FEW_SECTIONS
+    few = sum(section.has_body for section in sections) <= _FEW_SECTIONS
     return environment.from_string(assets.joinpath("page.html.j2").read_text("utf-8")).render(
         title=title,
         version=__version__,
@@ -100,6 +105,6 @@ def _render(sections: list[_Section], title: str) -> str:
         most=_ROWS if few else _ROWS_AMONG_MANY,
         css=Markup(css),
         css_hash=base64.b64encode(hashlib.sha256(css.encode()).digest()).decode(),
-        shown=shown,
+        shown=partial(shown, items=_ITEMS),
         marked=marked,
     )

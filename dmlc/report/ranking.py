@@ -20,9 +20,11 @@ def by_count(labels: Iterable[Label]) -> list[Label]:
 
 
 def most_entangled(profile: Profile) -> list[LabelProfile]:
-    """The labels that occur, from the highest SCUMBLE down."""
+    """The labels that occur, minority first, by SCUMBLE summed over their rows."""
     present = (label for label in profile.labels if label.count)
-    return sorted(present, key=lambda label: -(label.scumble or 0))
+    return sorted(
+        present, key=lambda label: (not label.minority, -(label.scumble or 0) * label.count)
+    )
 
 
 def minority_cut(profile: Profile) -> float | None:
@@ -33,10 +35,11 @@ def minority_cut(profile: Profile) -> float | None:
 
 
 def best_mean(evaluation: Evaluation, metric: str) -> float | None:
+    """None unless some configuration did worse."""
     from dmlc.metrics import LOSSES  # loads numba, which an evaluation has done already
 
-    means = [m for each in evaluation.results if (m := each.metrics[metric].mean) is not None]
-    return (min if metric in LOSSES else max)(means, default=None)
+    means = {m for each in evaluation.results if (m := each.metrics[metric].mean) is not None}
+    return (min if metric in LOSSES else max)(means) if len(means) > 1 else None
 
 
 def against_best(evaluation: Evaluation) -> dict[str, Comparison]:

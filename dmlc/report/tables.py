@@ -88,7 +88,7 @@ def _records(result: Result) -> Iterator[Table]:
 def _profile(profile: Profile) -> Iterator[Table]:
     measures = {
         "cardinality": profile.cardinality,
-        "density": profile.density,
+        "density": _as(profile.density, ".3g"),
         "MeanIR": _as(profile.mean_ir),
         "MaxIR": _as(profile.max_ir),
         "SCUMBLE": profile.scumble,
@@ -190,14 +190,14 @@ def _evaluation(result: Evaluation) -> Iterator[Table]:
 
 
 def _means(title: str, result: Evaluation, names: Sequence[str], note: str, spread: bool) -> Table:
-    best = {name: best_mean(result, name) for name in names if len(result.results) > 1}
+    best = {name: best_mean(result, name) for name in names}
     rows = []
     for outcome in result.results:
         cells = []
         for name in names:
             mean, std = outcome.metrics[name].mean, outcome.metrics[name].std
             text = shown(mean) + (f" ± {shown(std)}" if spread and std is not None else "")
-            cells.append(_starred(text, mean is not None and mean == best.get(name)))
+            cells.append(_starred(text, mean is not None and mean == best[name]))
         rows.append((outcome.name, *cells))
     return Table(title, ("model", *names), rows, note)
 

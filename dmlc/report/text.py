@@ -15,8 +15,8 @@ def plain(text: str) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], redact(text))
 
 
-def shown(value: Any) -> str:
-    """Any value of a result as one line of plain text."""
+def shown(value: Any, items: int = _ITEMS) -> str:
+    """Any value of a result as one line of plain text, with the first `items` of a list."""
     match value:
         case None:
             return "-"
@@ -27,11 +27,11 @@ def shown(value: Any) -> str:
         case float():
             return f"{value:,.4f}" if abs(value) < 10 else f"{value:,.1f}"
         case list() | tuple():
-            return some(value) or "-"
+            return some(value, items) or "-"
     return plain(str(value))
 
 
-def some(items: list[Any] | tuple[Any, ...], most: int = _ITEMS) -> str:
+def some(items: list[Any] | tuple[Any, ...], most: int) -> str:
     """The first few items, and how many are left out."""
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(shown, items[:most])) + rest
@@ -39,3 +39,7 @@ def some(items: list[Any] | tuple[Any, ...], most: int = _ITEMS) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def share(part: int, whole: int, noun: str) -> str:
+    return f"{'the' if part == whole else f'{part:,} of'} {counted(whole, noun)}"

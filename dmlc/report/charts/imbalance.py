@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dmlc.imbalance.result import LabelProfile, Profile
 from dmlc.report.charts.concurrence import concurrence
-from dmlc.report.charts.sheet import Chart, Sheet, count_axis, dot, thinned, whole_numbers
+from dmlc.report.charts.sheet import Chart, Sheet, count_axis, dot, whole_numbers
 from dmlc.report.charts.style import BLUE, FAINT, GREEN, INK, MUTED, ORANGE
 from dmlc.report.ranking import by_count, minority_cut, most_entangled
-from dmlc.report.text import counted
+from dmlc.report.text import counted, share
 from dmlc.resampling.result import Rebalancing
 
 _NAMED, _STEPS, _COMPARED = 30, 1000, 12
-_CUT = {"color": INK, "linestyle": "--", "linewidth": 1}
+_CUT: dict[str, Any] = {"color": INK, "linestyle": "--", "linewidth": 1}
 
 
 def profile_charts(profile: Profile) -> Iterator[Chart]:
@@ -39,8 +40,8 @@ def rebalancing_charts(result: Rebalancing) -> Iterator[Chart]:
     if labels := most_entangled(before)[:_COMPARED]:
         yield Chart(
             "The most entangled labels, before and after",
-            f"The {len(labels)} of {counted(len(before.labels), 'label')} with the highest SCUMBLE "
-            "before resampling.",
+            f"{share(len(labels), len(before.labels), 'label').capitalize()}, minority first, "
+            "by how entangled they were before resampling.",
             partial(_changes, labels, after),
         )
 
@@ -56,7 +57,7 @@ def _frequencies(profile: Profile) -> Iterator[Chart]:
             f" The {len(labels):,} labels are too many to name, and the scale is logarithmic."
         )
     if len(labels) > _STEPS:
-        caption += f" The curve passes through {_STEPS:,} of them."
+        caption += f" So is that of the ranks, of which at most {_STEPS:,} are drawn."
 
     def draw(sheet: Sheet) -> None:
         kinds = {"majority": dot(BLUE, "s"), "minority": dot(ORANGE, "s")}
@@ -83,7 +84,11 @@ def _bars(labels: Sequence[LabelProfile], cut: float, sheet: Sheet) -> None:
 def _ranks(labels: Sequence[LabelProfile], cut: float, sheet: Sheet) -> None:
     (axes,) = sheet.panels(2.6)
     present = [label for label in labels if label.count]
-    places = thinned(len(present), _STEPS)
+    places: Sequence[int] = range(len(present))
+    if long_tail := len(labels) > _STEPS:
+        cut_at = sum(not label.minority for label in present)
+        spread = np.geomspace(1, len(present), _STEPS - 2).round().astype(int) - 1
+        places = sorted({*spread.tolist(), cut_at - 1, min(cut_at, len(present) - 1)})
     for rare, colour in ((False, BLUE), (True, ORANGE)):
         if chosen := [place for place in places if present[place].minority == rare]:
             edges = np.add([*chosen, chosen[-1] + 1], 0.5)
@@ -91,7 +96,10 @@ def _ranks(labels: Sequence[LabelProfile], cut: float, sheet: Sheet) -> None:
     axes.axhline(cut, **_CUT)
     count_axis(axes.yaxis, present[-1].count, present[0].count)
     axes.set(xlabel="labels, most frequent first", ylabel="rows", xlim=(0.5, len(labels) + 0.5))
-    whole_numbers(axes.xaxis)
+    if long_tail:
+        count_axis(axes.xaxis, 1, len(labels))
+    else:
+        whole_numbers(axes.xaxis)
 
 
 def _percentiles(profiles: dict[str, tuple[Profile, str]], sheet: Sheet) -> None:
@@ -105,7 +113,7 @@ def _percentiles(profiles: dict[str, tuple[Profile, str]], sheet: Sheet) -> None
     (axes,) = sheet.panels(2)
     for name, (profile, colour) in profiles.items():
         axes.plot(profile.scumble_percentiles, clip_on=False, **key[name])
-        axes.axhline(profile.scumble, **_CUT | {"color": colour})
+        axes.axhline(profile.scumble, **_CUT).set_color(colour)
     axes.set(xlabel="rows, least entangled first", ylabel="SCUMBLE", xlim=(0, 100), ylim=(0, None))
     axes.xaxis.set_major_formatter(PercentFormatter())
     axes.yaxis.set_major_locator(MaxNLocator(5))
@@ -114,13 +122,17 @@ def _percentiles(profiles: dict[str, tuple[Profile, str]], sheet: Sheet) -> None
 def _changes(labels: Sequence[LabelProfile], after: Profile, sheet: Sheet) -> None:
     looks = {"before": dot(MUTED, markerfacecolor="white", markersize=8), "after": dot(GREEN)}
     sheet.key(looks)
-    panels = sheet.rows([label.name for label in labels], ["SCUMBLE", "rows"])
     later, places = {label.name: label for label in after.labels}, range(len(labels))
-    for axes, field in zip(panels, ("scumble", "count"), strict=True):
+    fields = {"scumble": "SCUMBLE"}
+    if any(label.count != getattr(later.get(label.name), "count", 0) for label in labels):
+        fields["count"] = "rows"
+    panels = sheet.rows([label.name for label in labels], list(fields.values()))
+    for axes, field in zip(panels, fields, strict=True):
         old = [getattr(label, field) for label in labels]
         new = [getattr(later.get(label.name), field, 0) or 0 for label in labels]
         axes.hlines(places, old, new, color=FAINT)
         axes.plot(old, places, **looks["before"])
         axes.plot(new, places, markersize=5, **looks["after"])
         axes.set_xlim(0, 1.08 * max(*old, *new) or 1)
-    whole_numbers(panels[1].xaxis, 3)
+    for axes in panels[1:]:
+        whole_numbers(axes.xaxis, 3)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from dmlc.report.charts.sheet import Sheet
+from dmlc.report.charts.sheet import WIDTH, Sheet
 from dmlc.report.charts.style import INK, fitted, inches
 
 _NAME, _BAND = 1.8, 0.09
@@ -24,8 +24,8 @@ class Ring:
         self, sheet: Sheet, radius: float, names: Sequence[str], spans: Sequence[Span]
     ) -> None:
         self._radius = radius
-        names = [fitted(name, _NAME) for name in names]
         angles, start = [sum(span) / 2 for span in spans], radius + 2 * _BAND
+        names = [fitted(name, min(_NAME, WIDTH / 2 - start - 0.1)) for name in names]
         tips = [(start + inches(n)) * math.cos(a) for n, a in zip(names, angles, strict=True)]
         low, high = min(-start, *tips) - 0.12, max(start, *tips) + 0.12
         self._axes = sheet.blank(high - low)

@@ -1,17 +1,17 @@
 """How well models did: against each other, label by label, and by the size of the sample."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import cycle
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from dmlc.evaluation.result import Estimate, Evaluation
 from dmlc.evaluation.toy import ToyResult
 from dmlc.metrics import LOSSES
 from dmlc.models.scoring import LabelScore, Scores
-from dmlc.report.charts.sheet import Chart, Sheet, count_axis, dot, thinned
+from dmlc.report.charts.sheet import Chart, Sheet, count_axis, dot
 from dmlc.report.charts.style import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, colour
 from dmlc.report.ranking import MAIN_METRICS, against_best, best_mean, by_count
 
@@ -28,7 +28,7 @@ def evaluation_charts(result: Evaluation) -> Iterator[Chart]:
     if result.comparisons:
         yield Chart(
             f"Differences from {result.best.name}",
-            f"Each less the best by {result.metric}, paired fold by fold, with 95% intervals. "
+            f"Paired fold by fold with the best by {result.metric}, with 95% intervals. "
             "An interval that crosses 0 is no evidence of a difference.",
             partial(_differences, result),
         )
@@ -50,11 +50,7 @@ def toy_charts(results: Sequence[ToyResult]) -> Iterator[Chart]:
 
 def _metric_panels(result: Evaluation, names: Sequence[str], sheet: Sheet) -> dict[str, Axes]:
     metrics = list(dict.fromkeys([result.metric, *MAIN_METRICS]))[: len(MAIN_METRICS)]
-    panels = sheet.rows(names, metrics)
-    for axes in panels:
-        axes.xaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5, 10], min_n_ticks=1))
-        axes.margins(x=0.1)
-    return dict(zip(metrics, panels, strict=True))
+    return dict(zip(metrics, sheet.rows(names, metrics), strict=True))
 
 
 def _means(result: Evaluation, sheet: Sheet) -> None:
@@ -68,6 +64,7 @@ def _means(result: Evaluation, sheet: Sheet) -> None:
             _interval(axes, place, estimate, 1, looks[estimate.mean == best])
         low, high = axes.get_xlim()
         axes.set_xlim(max(low, 0), min(high, 1))
+        sheet.space_ticks(axes)
 
 
 def _differences(result: Evaluation, sheet: Sheet) -> None:
@@ -80,6 +77,7 @@ def _differences(result: Evaluation, sheet: Sheet) -> None:
         for place, (name, pair) in enumerate(pairs.items()):
             look = {None: unclear, name: better}.get(pair.winner(metric), worse)
             _interval(axes, place, pair.differences[metric], 1 if pair.first == name else -1, look)
+        sheet.space_ticks(axes)
 
 
 def _interval(axes: Axes, place: int, estimate: Estimate, sign: int, look: dict) -> None:
@@ -92,7 +90,7 @@ def _interval(axes: Axes, place: int, estimate: Estimate, sign: int, look: dict)
 def _label_scores(title: str, labels: Sequence[LabelScore]) -> Iterator[Chart]:
     present = [label for label in by_count(labels) if label.count]
     if len(present) > _NAMED:
-        drawn = [present[place] for place in thinned(len(present), _POINTS)]
+        drawn = present[:: math.ceil(len(present) / _POINTS)]
         caption = "A point is a label. High AUC with low F1 means good ranking but timid decisions."
         if len(drawn) < len(present):
             caption += f" Drawn: {len(drawn):,} of {len(present):,} labels, evenly by frequency."
@@ -134,7 +132,7 @@ def _score_points(
 
 def _curves(results: Sequence[ToyResult], sheet: Sheet) -> None:
     models = dict.fromkeys(name for each in results for name in each.accuracy if name != "optimum")
-    looks = {
+    looks: dict[str, dict] = {
         name: {"color": colour(number), "marker": marker, "markersize": 4}
         for number, (name, marker) in enumerate(zip(models, cycle("osD^v")))
     } | {"optimum": {"color": INK, "linestyle": "--", "linewidth": 1, "marker": "_"}}

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -25,7 +26,7 @@ class Sheet:
 
     def __init__(self) -> None:
         self._figure = StyledFigure()
-        self._boxes: list[tuple[Axes, float, float, float, float]] = []
+        self._boxes: dict[Axes, tuple[float, float, float, float]] = {}
         self._height = 0.05
 
     def blank(self, height: float) -> Axes:
@@ -67,6 +68,20 @@ class Sheet:
         axes = self.blank(_LINE * -(-len(names) // columns) + 0.1)
         axes.legend(handles, names, loc="center", ncols=columns)
 
+    def space_ticks(self, axes: Axes) -> None:
+        """Give a narrow, finished panel as many round horizontal ticks as fit."""
+        low, high = axes.get_xlim()
+        _, _, width, _ = self._boxes[axes]
+        for most in range(6, 0, -1):
+            ticks = MaxNLocator(most, steps=[1, 2, 5, 10], min_n_ticks=1).tick_values(low, high)
+            room = width * (ticks[1] - ticks[0]) / (high - low)
+            names = {tick: f"{round(tick, 12) + 0:g}" for tick in ticks if low <= tick <= high}
+            if all(
+                inches(one + other) / 2 + 0.06 < room for one, other in pairwise(names.values())
+            ):
+                break
+        axes.set_xticks(list(names), list(names.values()))
+
     def heading(self, title: str, caption: str) -> None:
         self._height += 0.1
         left = _EDGE / 2 - WIDTH / 2
@@ -77,7 +92,7 @@ class Sheet:
     def finish(self) -> Figure:
         total = self._height
         self._figure.set_size_inches(WIDTH, total)
-        for axes, x, bottom, width, height in self._boxes:
+        for axes, (x, bottom, width, height) in self._boxes.items():
             axes.set_position((x / WIDTH, 1 - bottom / total, width / WIDTH, height / total))
         return self._figure
 
@@ -86,7 +101,7 @@ class Sheet:
         width = (WIDTH - left - right - _GAP * (count - 1)) / count
         band = [self._figure.add_axes((0, 0, 1, 1)) for _ in range(count)]
         for place, axes in enumerate(band):
-            self._boxes.append((axes, left + place * (width + _GAP), self._height, width, height))
+            self._boxes[axes] = (left + place * (width + _GAP), self._height, width, height)
         return band
 
 
@@ -124,10 +139,3 @@ def _brief(count: float) -> str:
         if count >= size:
             return f"{count / size:g}{suffix}"
     return f"{count:g}"
-
-
-def thinned(count: int, most: int) -> list[int]:
-    """Evenly spaced places among `count`, with the first and the last."""
-    if count <= most:
-        return list(range(count))
-    return [place * (count - 1) // (most - 1) for place in range(most)]
