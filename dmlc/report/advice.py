@@ -69,8 +69,8 @@ def _profile(profile: Profile) -> Iterator[Advice]:
 
 def _needless_remedial(scumble: float, warning: bool) -> Advice:
     return Advice(
-        f"Rare and common labels seldom share a row: SCUMBLE is {scumble:.3f}.",
-        f"REMEDIAL's authors advise against it unless SCUMBLE is above {HIGH_SCUMBLE}.",
+        f"REMEDIAL is unlikely to help: SCUMBLE is only {scumble:.3f}.",
+        f"Few rows mix rare and common labels. Its authors advise against it below {HIGH_SCUMBLE}.",
         warning=warning,
     )
 
