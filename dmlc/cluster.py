@@ -6,6 +6,7 @@ import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial, reduce
@@ -20,11 +21,16 @@ from dask.system import CPU_COUNT
 from dask.utils import funcname
 from threadpoolctl import threadpool_limits
 
-from dmlc.errors import InputError, watcher
+from dmlc.errors import InputError, note, watcher
 from dmlc.version import __version__
 
 _in_task: ContextVar[bool] = ContextVar("in_task", default=False)
+_connection: ContextVar[Any] = ContextVar("connection", default=None)
 _FAN_IN = 8
+
+
+class ClusterError(OSError):
+    """The cluster failed under a computation."""
 
 
 def task(function: Callable[..., Any], *args: Any) -> Delayed:
@@ -92,7 +98,7 @@ def keep(title: str, values: Sequence[Delayed]) -> list[Delayed]:
     client = _client()
     if client is None:
         return list(map(share, _run(title, values)))
-    with _large_graphs():
+    with _large_graphs(), _explaining(client):
         return client.persist(list(values))
 
 
@@ -104,9 +110,32 @@ def _in_worker() -> bool:
 
 
 def _client() -> Any:
+    if _in_worker():
+        return None
+    if client := _connection.get():  # even a closed one, lest the work fall back on this process
+        return client
     if dask.config.get("scheduler", None) not in ("dask.distributed", "distributed"):
         return None
-    return None if _in_worker() else import_module("distributed").get_client()
+    return import_module("distributed").get_client()
+
+
+@contextmanager
+def _explaining(client: Any) -> Iterator[None]:
+    """Turn the many ways in which a cluster fails into a line."""
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except KilledWorker as error:
+        raise ClusterError(
+            f"workers died under a task, the last at {error.last_worker.address}; "
+            "see their logs, and give them more memory or lower --shard-rows"
+        ) from error
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CommClosedError | CancelledError):
+            raise
+        raise ClusterError("lost the connection to the scheduler; check it, and rerun") from error
 
 
 @contextmanager
@@ -122,7 +151,8 @@ def _run(title: str, values: Sequence[Delayed]) -> Sequence[Any]:
         return dask.compute(*values, scheduler="sync", callbacks=[])
     tell = partial(watcher.get(), title)
     if client := _client():
-        return _run_on(client, values, tell)
+        with _explaining(client):
+            return _run_on(client, values, tell)
 
     def count(_key: Any, _result: Any, _graph: Any, state: dict[str, Any], _worker: Any) -> None:
         done = len(state["finished"])
@@ -189,12 +219,20 @@ def connect(
     if workers and scheduler:
         raise InputError("give --workers or --scheduler, not both")
     scheduler = scheduler or dask.config.get("scheduler-address", None)
+    if memory_limit != "auto" and not workers:
+        note("--memory-limit applies only to the processes that --workers starts")
     with ExitStack() as stack:
+        # A client that fails to start can leave itself behind as Dask's scheduler.
+        stack.enter_context(dask.config.set(scheduler=dask.config.get("scheduler", None)))
+        client = None
         if workers:
             cluster = stack.enter_context(_local_cluster(workers, memory_limit))
-            stack.enter_context(cluster.get_client())
+            client = stack.enter_context(cluster.get_client())
         elif scheduler:
-            _check_workers(stack.enter_context(_remote_client(scheduler)))
+            client = stack.enter_context(_remote_client(scheduler))
+            with _explaining(client):
+                _check_workers(client)
+        stack.callback(_connection.reset, _connection.set(client))
         yield
 
 

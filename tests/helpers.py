@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -18,8 +19,10 @@ import fsspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from click.testing import CliRunner
 from hypothesis import strategies as st
 
+from dmlc.cli import main
 from dmlc.data.dataset import Dataset
 from dmlc.data.lake import FilePiece
 from dmlc.data.source import Source, TablePiece
@@ -174,3 +177,36 @@ class S3:
         url = f"s3://{uuid.uuid4().hex}"
         self.fs.mkdir(url)
         return url
+
+
+def cli(line, *more, code=0):
+    """Run `dmlc` in this process with the words of a line, and check its exit code."""
+    result = CliRunner().invoke(main, [*line.split(), *map(str, more)], catch_exceptions=False)
+    assert result.exit_code == code, result.stderr
+    return result
+
+
+def cli_json(line, *more, code=0):
+    return json.loads(cli(line, *more, "--json", code=code).stdout)
+
+
+def snapshot(folder="."):
+    """Everything below a folder, with each file's time of writing."""
+    return {path: path.is_file() and path.stat().st_mtime_ns for path in Path(folder).rglob("*")}
+
+
+def refusal(line, *more):
+    """The one line with which `dmlc` exits 2, having changed nothing in the current folder."""
+    before = snapshot()
+    result = cli(line, *more, "--quiet", code=2)
+    assert (result.stdout, snapshot()) == ("", before)
+    (message,) = result.stderr.splitlines()
+    return message
+
+
+@contextmanager
+def closed_address():
+    """A scheduler address on loopback at which nothing listens, and little patience with it."""
+    with socket.socket() as closed, dask.config.set({"dmlc.connect-timeout": 0.2}):
+        closed.bind(("127.0.0.1", 0))
+        yield f"tcp://127.0.0.1:{closed.getsockname()[1]}"

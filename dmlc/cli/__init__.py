@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import click
 
-from dmlc.jobs.options import Step
+from dmlc.jobs.options import Step, flag
 from dmlc.jobs.steps import COMMANDS
 from dmlc.version import __version__
 
@@ -17,7 +17,9 @@ _OUTPUT = [
     click.Option(["--quiet"], is_flag=True, help="Show no progress and no notes."),
 ]
 _CLUSTER = [
-    click.Option(["--workers"], type=int, metavar="N", help="Start N local worker processes."),
+    click.Option(
+        ["--workers"], type=click.IntRange(0), metavar="N", help="Start N local worker processes."
+    ),
     click.Option(["--memory-limit"], metavar="SIZE", help="For each of them, such as 4GB."),
     click.Option(["--scheduler"], metavar="ADDRESS", help="Use a running Dask cluster."),
 ]
@@ -46,16 +48,15 @@ def _parameter(field: Field) -> click.Parameter:
     about, required = field.metadata, field.default is MISSING
     if about.get("argument"):
         return click.Argument([field.name], nargs=-1 if about.get("repeats") else 1, required=True)
-    flag = f"--{field.name.replace('_', '-')}"
     if field.type is bool:
-        return click.Option([flag], is_flag=True, help=about["help"])
+        return click.Option([flag(field.name)], is_flag=True, help=about["help"])
     kind = next(
         (_NUMBERS[each] for each in (field.type, *get_args(field.type)) if each in _NUMBERS), None
     )
     type_, metavar = kind or (click.STRING, about["metavar"])
-    default = {} if required or field.default is None else {"default": field.default}
+    default: dict[str, Any] = {} if field.default in (MISSING, None) else {"default": field.default}
     return click.Option(
-        [flag],
+        [flag(field.name)],
         type=type_,
         metavar=metavar,
         help=about["help"],
@@ -98,8 +99,10 @@ def _given(options: dict[Any, Any]) -> dict[str, Any]:
 
 def _run_step(step: Step, report: str | None, cluster: dict[str, Any]) -> Any:
     from dmlc.cluster import connect
+    from dmlc.jobs.places import check_places
     from dmlc.report.page import check_report, write_report
 
+    check_places(step, report)
     step.check_output()
     if report is not None:
         check_report(report, step.overwrite)

@@ -17,10 +17,25 @@ from dmlc.errors import GateError, InputError, log, note, redact, watcher
 from dmlc.results import Result
 
 if TYPE_CHECKING:
-    from dmlc.jobs.runner import Visit
+    from dmlc.jobs.visit import Visit
 
 _LOG_SECONDS = 15
 _EXIT_CODES = {InputError: 2, GateError: 3, OSError: 1, MemoryError: 1}
+_STORES = ("aiohttp", "botocore")
+"""Packages whose errors, such as missing credentials, are no OSError and yet no fault of dmlc."""
+
+
+def _explain(error: Exception) -> tuple[str, int]:
+    """What to print, and the exit code. Only an unexpected failure gets a traceback."""
+    codes = [code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)]
+    if not codes and not type(error).__module__.startswith(_STORES):
+        return "".join(traceback.format_exception(error)), 1
+    line = " ".join(str(error).splitlines()) or type(error).__name__
+    return f"error: {line}", next(iter(codes), 1)
+
+
+def _never(record: logging.LogRecord) -> bool:
+    return False
 
 
 class Session(logging.Handler):
@@ -43,6 +58,11 @@ class Session(logging.Handler):
     def __enter__(self) -> Self:
         log.addHandler(self)
         self.undo.callback(log.removeHandler, self)
+        self.undo.callback(log.setLevel, log.level)
+        log.setLevel(logging.INFO)
+        client_log = logging.getLogger("distributed.client")  # its failures reach us as errors
+        client_log.addFilter(_never)
+        self.undo.callback(client_log.removeFilter, _never)
         self.undo.callback(watcher.reset, watcher.set(self._progress))
         self.undo.callback(self._clear)
         self.undo.enter_context(warnings.catch_warnings())
@@ -56,14 +76,9 @@ class Session(logging.Handler):
         self.undo.close()
         if not isinstance(error, Exception) or isinstance(error, BrokenPipeError):
             return
-        code = next((code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), None)
-        text = (
-            f"error: {error or 'out of memory'}"
-            if code
-            else "".join(traceback.format_exception(error))
-        )
+        text, code = _explain(error)
         self.err.print(redact(text), style="red")
-        raise SystemExit(code or 1)
+        raise SystemExit(code)
 
     def emit(self, record: logging.LogRecord) -> None:
         """Each note once, though every fold may make it."""

@@ -31,7 +31,7 @@ def figures_of(command: str) -> dict[str, Callable[[Any], float | None]]:
 
     rows = _attributes("rows")
     imbalance = ("labelsets", "cardinality", "density", "mean_ir", "max_ir", "scumble")
-    return {
+    readers: dict[str, dict[str, Any]] = {
         "profile": rows | {"labels": lambda profile: len(profile.labels)} | _attributes(*imbalance),
         "resample": {
             "rows_in": attrgetter("before.rows"),
@@ -43,7 +43,8 @@ def figures_of(command: str) -> dict[str, Callable[[Any], float | None]]:
         "train": _attributes("rows", "rows_used"),
         "score": rows | {name: lambda scores, m=name: scores.metrics[m] for name in METRICS},
         "evaluate": rows | {name: lambda e, m=name: e.best.metrics[m].mean for name in METRICS},
-    }.get(command, rows)
+    }
+    return readers.get(command, rows)
 
 
 @dataclass(frozen=True)
@@ -66,4 +67,5 @@ class Condition:
         return value is not None and _TESTS[self.test](value, self.bound)
 
     def __str__(self) -> str:
-        return f"{f'{self.step}.' if self.step else ''}{self.figure} {self.test} {self.bound:g}"
+        step = f"{self.step}." if self.step else ""
+        return f"{step}{self.figure} {self.test} {self.bound:.10g}"

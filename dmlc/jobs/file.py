@@ -4,15 +4,16 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, date, datetime, timedelta
+from difflib import get_close_matches
 from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from dmlc.errors import InputError, choose, suggest
+from dmlc.errors import InputError, choose, redact, suggest
 from dmlc.jobs.conditions import DRIFT, Condition, figures_of
 from dmlc.jobs.options import Several, Step, listing
 from dmlc.jobs.steps import STEPS
@@ -71,14 +72,15 @@ class Job:
             document = tomllib.loads(Path(path).read_text("utf-8-sig"))
         except (OSError, ValueError) as error:
             raise InputError(f"cannot read the job file {path}: {error}") from error
-        with _at(path):
+        with at(path):
             parameters = _parameters(document.pop("parameters", {}), assignments)
             later = {key: document.pop(key) for key in ("steps", "defaults") if key in document}
             top = {"name": Path(path).stem} | _filled(document, parameters) | later | overruled
             settings = _built(Settings, top, also=["parameters"])
+            settings = replace(settings, name=redact(settings.name))
             entries: dict[str, Entry] = {}
             for number, table in enumerate(settings.steps, 1):
-                with _at(f"step {number}"):
+                with at(f"step {number}"):
                     for own in _combinations(table.pop("each", {}), parameters):
                         entry = _entry(table, own, parameters | own, settings, entries)
                         entries[entry.name] = entry
@@ -87,7 +89,8 @@ class Job:
 
 
 @contextmanager
-def _at(place: str) -> Iterator[None]:
+def at(place: str) -> Iterator[None]:
+    """Say where in the job a refusal comes from."""
     try:
         yield
     except InputError as error:
@@ -141,13 +144,15 @@ def _entry(
     earlier: Mapping[str, Entry],
 ) -> Entry:
     options = _filled(table, parameters)
+    if "command" not in options and (near := get_close_matches("command", options, n=1)):
+        raise InputError(f"unknown key {near[0]!r}; did you mean 'command'?")
     frame = _built(_Frame, {key: options.pop(key) for key in _keys(_Frame) if key in options})
     kind = choose("command", frame.command, STEPS)
     defaults = {key: value for key, value in job.defaults.items() if key in _keys(kind)}
     options = {"overwrite": job.overwrite} | _filled(defaults, parameters) | options
     step = _built(kind, options, also=["each", *_keys(_Frame)])
     step.check()
-    name = frame.name or "-".join([frame.command, *own.values()])
+    name = redact(frame.name or "-".join([frame.command, *own.values()]))
     if name in earlier:
         raise InputError(f"an earlier step is also called {name!r}; give one of them a name")
     when, gates = (list(map(Condition.parse, listing(x))) for x in (frame.when, frame.require))
@@ -167,7 +172,7 @@ def _check_defaults(defaults: Mapping[str, Any], entries: Mapping[str, Entry]) -
     if not entries:
         raise InputError("the job has no steps")
     taken = dict.fromkeys(key for entry in entries.values() for key in _keys(type(entry.step)))
-    with _at("defaults"):
+    with at("defaults"):
         for key in defaults:
             choose("key", key, taken)
 
@@ -177,8 +182,9 @@ def _keys(kind: Any) -> list[str]:
 
 
 def _built(kind: type[T], values: Mapping[str, Any], also: Sequence[str] = ()) -> T:
-    for key in values.keys() - set(_keys(kind)):
-        raise InputError(f"unknown key {key!r}; {suggest(key, [*_keys(kind), *also])}")
+    for key in values:
+        if key not in _keys(kind):
+            raise InputError(f"unknown key {key!r}; {suggest(key, [*_keys(kind), *also])}")
     try:
         return TypeAdapter(kind).validate_python(values)
     except ValidationError as error:

@@ -3,18 +3,19 @@
 import hashlib
 import json
 import posixpath
-import uuid
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from datetime import datetime
 from pkgutil import resolve_name
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from dmlc.data.documents import put_json
 from dmlc.data.files import Location, list_files, reaching
+from dmlc.data.formats.base import File
 from dmlc.errors import InputError
 from dmlc.imbalance.result import Profile
+from dmlc.jobs.file import Settings
 from dmlc.jobs.options import Step
 from dmlc.results import Result
 from dmlc.version import __version__
@@ -26,45 +27,62 @@ def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def stamps(url: str | None) -> set[str]:
-    """A mark for each file there, which changes when the file does. None if nothing is there."""
-    if url is None:
-        return set()
+def files_at(url: str) -> list[File]:
+    """The files that decide what is read at a URL."""
     location = Location.of(url)
-    places = [location]
-    if ".arff" in posixpath.basename(location.path).lower():  # its labels are named beside it
-        places.append(Location(location.fs, f"{posixpath.dirname(location.path)}/*.[xX][mM][lL]"))
+    with reaching(location):
+        files = list_files(location)
+        if files and ".arff" in posixpath.basename(location.path).lower():
+            beside = f"{posixpath.dirname(location.path)}/*.[xX][mM][lL]"  # may name its labels
+            files += list_files(Location(location.fs, beside))
+    return files
+
+
+def stamps(url: str | None) -> set[str]:
+    """A mark for each file there, which changes when the file does."""
     try:
-        with reaching(location):
-            files = [file for place in places for file in list_files(place)]
-    except InputError:  # the step itself will say what is wrong
+        files = [] if url is None else files_at(url)
+    except InputError:  # nothing is there yet, or the step itself will say what is wrong
         return set()
     return {_digest([file.path, file.size, file.stamp]) for file in files}
 
 
+def _identity(step: Step) -> list[Any]:
+    return [type(step).__name__, step.settings() | {"overwrite": None}]
+
+
 def fingerprint(step: Step) -> str:
     """Of all that decides a step's result. Lists the inputs, and reads none of them."""
-    settings = step.settings() | {"overwrite": None}
-    inputs = [sorted(stamps(url)) for url in step.inputs]
-    return _digest([__version__, type(step).__name__, settings, inputs])
+    return _digest([__version__, *_identity(step), [sorted(stamps(url)) for url in step.inputs]])
 
 
 @dataclass(frozen=True)
 class Memory:
     folder: Location
 
+    @property
+    def folders(self) -> list[Location]:
+        """All that is written. The rest of the state folder is the user's."""
+        return [self._place(name) for name in ("steps", "baselines", "runs")]
+
     def recall(self, step: Step, mark: str) -> Result | None:
         """The result of the same step on the same inputs, if all that it wrote is still there."""
-        stored = self._get(self._step(step))
-        if not stored or stored["fingerprint"] != mark:
+        if not (stored := self._finished(_identity(step), mark, step.output)):
             return None
-        if not stamps(step.output).issuperset(stored["wrote"]):
+        try:
+            return TypeAdapter(resolve_name(step.result)).validate_python(stored["result"])
+        except ValidationError:  # from another build of this version
             return None
-        return TypeAdapter(resolve_name(step.result)).validate_python(stored["result"])
 
     def remember(self, step: Step, mark: str, wrote: set[str], result: Any) -> None:
-        finished = {"fingerprint": mark, "wrote": sorted(wrote), "result": asdict(result)}
-        self._put(self._step(step), finished)
+        self._finish(_identity(step), mark, wrote, result=asdict(result))
+
+    def has_report(self, job: Settings, shown: Sequence[Any]) -> bool:
+        """Whether the job's report is there, and shows the steps with these fingerprints."""
+        return bool(self._finished(job.report, _digest([job.name, shown]), job.report))
+
+    def remember_report(self, job: Settings, shown: Sequence[Any]) -> None:
+        self._finish(job.report, _digest([job.name, shown]), stamps(job.report))
 
     def baseline(self, name: str) -> Profile | None:
         """The last profile of this step that passed its gates."""
@@ -72,28 +90,37 @@ class Memory:
         return stored and Profile.from_dict(stored)
 
     def set_baseline(self, name: str, profile: Profile) -> None:
-        self._put(f"baselines/{_digest(name)}.json", profile.to_dict())
+        if profile != self.baseline(name):
+            self._put(f"baselines/{_digest(name)}.json", profile.to_dict())
 
-    def record(self, started: datetime, record: dict[str, Any]) -> Location:
-        name = f"runs/{started:%Y%m%dT%H%M%S.%fZ}-{uuid.uuid4().hex[:6]}.json"
-        return self._put(name, record)
+    def record(self, run: str, record: dict[str, Any]) -> None:
+        self._put(f"runs/{run}.json", record)
 
-    def _step(self, step: Step) -> str:
-        return f"steps/{_digest([type(step).__name__, step.settings() | {'overwrite': None}])}.json"
+    def _finished(self, identity: Any, mark: str, output: str | None) -> Any:
+        stored = self._get(f"steps/{_digest(identity)}.json")
+        same = stored and stored["fingerprint"] == mark
+        return stored if same and stamps(output).issuperset(stored["wrote"]) else None
 
-    def _put(self, name: str, value: dict[str, Any]) -> Location:
-        location = Location(self.folder.fs, f"{self.folder.path}/{name}")
-        put_json(location, {"format": FORMAT} | value)
-        return location
+    def _finish(self, identity: Any, mark: str, wrote: set[str], **more: Any) -> None:
+        finished = {"fingerprint": mark, "wrote": sorted(wrote), **more}
+        self._put(f"steps/{_digest(identity)}.json", finished)
+
+    def _place(self, name: str) -> Location:
+        return Location(self.folder.fs, f"{self.folder.path}/{name}")
+
+    def _put(self, name: str, value: dict[str, Any]) -> None:
+        put_json(self._place(name), {"format": FORMAT} | value)
 
     def _get(self, name: str) -> Any:
-        path = f"{self.folder.path}/{name}"
-        try:
-            stored = json.loads(self.folder.fs.cat_file(path))
-        except FileNotFoundError:
-            return None
-        except (ValueError, NotADirectoryError, PermissionError) as error:
-            raise InputError(f"cannot read the job's state {path}: {error}") from error
-        if stored["format"] > FORMAT:
-            raise InputError(f"{path} was written by a later dmlc; upgrade dmlc")
+        place = self._place(name)
+        with reaching(self.folder):
+            try:
+                stored = json.loads(place.fs.cat_file(place.path))
+                later = stored["format"] > FORMAT
+            except FileNotFoundError:
+                return None
+            except (ValueError, KeyError, TypeError) as error:
+                raise InputError(f"the job's state file {place} is damaged; delete it") from error
+        if later:
+            raise InputError(f"{place} was written by a later dmlc; upgrade dmlc")
         return stored

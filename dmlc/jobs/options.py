@@ -10,7 +10,7 @@ from dataclasses import MISSING, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import dmlc
-from dmlc.errors import choose
+from dmlc.errors import InputError, choose
 from dmlc.registry import MODELS, OBJECTIVES, SAMPLERS, names_in
 from dmlc.results import Result
 
@@ -21,9 +21,16 @@ if TYPE_CHECKING:
 Several = str | list[str]
 
 
-def option(default: Any, help: str, metavar: str | None = None, **more: bool) -> Any:
-    """A field that is an option. With `argument` it is positional; with `repeats`, repeatable."""
+def option(default: Any, help: str, metavar: str | None = None, **more: int) -> Any:
+    """A field that is an option.
+
+    With `argument` it is positional, with `repeats` repeatable, and `least` bounds a number.
+    """
     return field(default=default, metadata={"help": help, "metavar": metavar, **more})
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def listing(value: Several, separator: str | None = None) -> list[str]:
@@ -64,10 +71,17 @@ class Step(ABC):
     def run(self) -> Result:
         """Do the work, on whatever Dask is set to run on."""
 
-    def check(self) -> None:  # noqa: B027 (most steps have nothing to check)
+    def check(self) -> None:
         """Refuse wrong options, without looking at any file."""
+        for each in fields(self):
+            value, least = getattr(self, each.name), each.metadata.get("least")
+            if value == []:
+                if each.default is not None:
+                    raise InputError(f"{each.name} is an empty list; name at least one")
+            elif least is not None and value is not None and value < least:
+                raise InputError(f"{flag(each.name)} must be at least {least}, not {value}")
 
-    def check_output(self) -> None:  # noqa: B027
+    def check_output(self) -> None:  # noqa: B027 (many steps write nothing)
         """Refuse an output that may not be written."""
 
     @property
@@ -77,6 +91,16 @@ class Step(ABC):
     @property
     def output(self) -> str | None:
         return getattr(self, "out", None)
+
+    @property
+    def outputs(self) -> list[str | None]:
+        """The output, and any other place that the step writes to."""
+        return [self.output]
+
+    @property
+    def keeps_partitions(self) -> bool:
+        """Whether the output holds the work of other runs too."""
+        return getattr(self, "overwrite_partitions", False)
 
     def settings(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
@@ -99,7 +123,7 @@ class Reading(Step):
     text: Several | None = option(None, "Free text, used as hashed words.", "COLUMNS")
     id: str | None = option(None, "The identity of a row.", "COLUMN")
     group: str | None = option(None, "Rows that share a value stay in one fold.", "COLUMN")
-    min_label_count: int = option(0, "Drop labels that fewer rows have.")
+    min_label_count: int = option(0, "Drop labels that fewer rows have.", least=0)
     where: Several | None = option(None, "Read these hive partitions.", "KEY=VALUE", repeats=True)
     format: str | None = option(None, "parquet, arff, csv or libsvm, if no suffix says.", "NAME")
     delimiter: str | None = option(None, "What separates the cells of a CSV file.", "CHAR")
@@ -122,8 +146,8 @@ class Publishing(Step):
         from dmlc.data.files import Location
         from dmlc.data.publish import Output
 
-        replaces = self.overwrite or getattr(self, "overwrite_partitions", False)
-        Output(Location.of(self.out), replaces).check(list(map(Location.of, self.inputs)))
+        output = Output(Location.of(self.out), self.overwrite, self.keeps_partitions)
+        output.check(list(map(Location.of, self.inputs)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,10 +165,11 @@ class Learning(Step):
     estimator: str | None = option(
         None, "A scikit-learn classifier, such as 'LogisticRegression(C=10)'.", "CALL"
     )
-    shard_rows: int | None = option(None, "The most rows that one task trains on.")
-    max_shards: int | None = option(None, "The most shards to train on.")
+    shard_rows: int | None = option(None, "The most rows that one task trains on.", least=1)
+    max_shards: int | None = option(None, "The most shards to train on.", least=1)
 
     def check(self) -> None:
+        super().check()
         choose("objective", self.objective, OBJECTIVES)
 
 

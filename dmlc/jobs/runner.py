@@ -1,51 +1,24 @@
 """Running a job: skip what is unchanged, stop at a gate, and leave a record."""
 
-import glob
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
+from itertools import takewhile
 from typing import Any
 
 from dmlc.cluster import connect
-from dmlc.data.files import Location, reaching
-from dmlc.errors import GateError, InputError, redact
+from dmlc.errors import GateError, note, redact
 from dmlc.imbalance.result import Profile
-from dmlc.jobs.conditions import DRIFT, Condition, figures_of
 from dmlc.jobs.file import Entry, Job
-from dmlc.jobs.memory import Memory, fingerprint, stamps
-from dmlc.report.page import check_report, write_report
-from dmlc.results import Result
+from dmlc.jobs.memory import FORMAT, Memory, stamps
+from dmlc.jobs.places import location
+from dmlc.jobs.plan import plan
+from dmlc.jobs.progress import Progress
+from dmlc.jobs.visit import Status, Visit
+from dmlc.report.page import write_report
 from dmlc.version import __version__
-
-
-@dataclass
-class Visit:
-    """What became of one step: done, unchanged, skipped or failed; in a dry run, what would."""
-
-    entry: Entry
-    status: str = "failed"
-    seconds: float = 0
-    result: Result | None = None
-    figures: dict[str, float | None] = field(default_factory=dict)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "name": redact(self.entry.name),
-            "command": self.entry.command,
-            "status": self.status,
-            "seconds": round(self.seconds, 3),
-            "options": {key: _redacted(value) for key, value in self.entry.step.settings().items()},
-            "figures": self.figures,
-            "result": self.result and self.result.to_dict(),
-        }
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_redacted, value))
-    return redact(value) if isinstance(value, str) else value
 
 
 class Run:
@@ -53,126 +26,101 @@ class Run:
 
     def __init__(self, job: Job, watch: Callable[[Visit], None] = lambda visit: None) -> None:
         self.job, self.watch = job, watch
-        self.memory = Memory(Location.of(job.settings.state or f".dmlc/{job.settings.name}"))
-        self.visits: dict[str, Visit] = {}
+        self.memory = Memory(location(job.settings.state or f".dmlc/{job.settings.name}"))
+        self.progress = Progress(self.memory)
         self.record: dict[str, Any] = {}
-        self._started, self._connected = datetime.now(UTC), False
+        self._started = datetime.now(UTC)
+        self._id = f"{self._started:%Y%m%dT%H%M%S.%fZ}-{uuid.uuid4().hex[:6]}"
 
     def plan(self) -> None:
-        """Find what would run, and refuse missing inputs and outputs in the way. Writes nothing."""
-        pending: list[Location] = []
-        for entry in self.job.entries:
-            step, visit = entry.step, Visit(entry, "may run" if entry.when else "would run")
-            inputs = list(map(Location.of, step.inputs))
-            settled = [each for each in inputs if not any(map(each.overlaps, pending))]
-            if settled == inputs and self.memory.recall(step, fingerprint(step)):
-                visit.status = "unchanged"
-            elif not entry.when:
-                for location in settled:
-                    _check_exists(location)
-                step.check_output()
-            if step.output and visit.status != "unchanged":
-                pending.append(Location.of(step.output))
-            self._check_state_apart(entry, inputs)
-            self.visits[entry.name] = visit
-        settings = self.job.settings
-        if settings.report and any(visit.status == "would run" for visit in self.visits.values()):
-            check_report(settings.report, settings.overwrite)
-        self._close("planned")
+        """Put what would run in `record`. Writes nothing."""
+        self.progress = plan(self.job, self.memory)
+        self._describe("planned")
 
     def run(self) -> None:
-        """Run the steps in order. Raises what stopped them, once the record is written."""
-        self.plan()
-        self.visits.clear()
-        try:
-            with ExitStack() as cluster:
-                for entry in self.job.entries:
-                    self._visit(entry, cluster)
-            self._report()
-            self._close("done")
-        except GateError as error:
-            self._close("stopped at a gate", error)
-            self._report()
-            raise
-        except BaseException as error:
-            self._close("failed", error)
-            raise
-        finally:
-            self.memory.record(self._started, self.record)
+        """Run the steps in order. Raises what stopped them, once the record is written.
 
-    def _visit(self, entry: Entry, cluster: ExitStack) -> None:
-        step, visit = entry.step, self.visits.setdefault(entry.name, Visit(entry))
-        if not all(condition.holds(self._figure(condition, visit)) for condition in entry.when):
-            visit.status = "skipped"
-            return self.watch(visit)
-        mark, start = fingerprint(step), time.perf_counter()
-        status, result = "unchanged", self.memory.recall(step, mark)
-        if result is None:
-            self.watch(Visit(entry, "running"))
-            step.check_output()
-            self._connect(cluster)
-            before = stamps(step.output)
-            status, result = "done", step.run()
-            self.memory.remember(step, mark, stamps(step.output) - before, result)
-        visit.status, visit.result, visit.seconds = status, result, time.perf_counter() - start
-        visit.figures = {name: read(result) for name, read in figures_of(entry.command).items()}
-        if isinstance(result, Profile):
-            baseline = self.memory.baseline(entry.name)
-            visit.figures[DRIFT] = result.drift(baseline) if baseline else 0.0
-        self.watch(visit)
-        for gate in entry.gates:
-            if not gate.holds(value := self._figure(gate, visit)):
-                shown = "missing" if value is None else f"{value:.6g}"
-                raise GateError(f"step {entry.name} requires {gate}, and {gate.figure} is {shown}")
-        if isinstance(result, Profile) and result != baseline:
-            self.memory.set_baseline(entry.name, result)
+        A job that is refused, or that cannot reach its cluster, writes nothing.
+        """
+        foreseen = plan(self.job, self.memory).visits.values()
+        settled = {v.entry.name: v for v in takewhile(lambda v: not v.is_ahead, foreseen)}
+        settings = self.job.settings
+        cluster = connect(settings.workers, settings.scheduler, settings.memory_limit)
+        with nullcontext() if len(settled) == len(foreseen) else cluster, self._recording():
+            gate = self._walk(settled)
+            self._report()
+            if gate:
+                raise gate
+
+    def _walk(self, settled: dict[str, Visit]) -> GateError | None:
+        """Visit the steps up to the first closed gate. The plan has `settled` the first few."""
+        for entry in self.job.entries:
+            visit = settled.get(entry.name) or self._visit(entry)
+            self.progress.visits[entry.name] = visit
+            self.watch(visit)
+            if gate := self.progress.closed_gate(entry):
+                return gate
+            if isinstance(visit.result, Profile):
+                self.memory.set_baseline(entry.name, visit.result)
         return None
 
-    def _figure(self, condition: Condition, own: Visit) -> float | None:
-        return (self.visits[condition.step] if condition.step else own).figures.get(
-            condition.figure
-        )
+    def _visit(self, entry: Entry) -> Visit:
+        visit = self.progress.begin(entry, Status.FAILED)  # until it is known to be otherwise
+        start = time.perf_counter()
+        try:
+            if self.progress.skips(entry):
+                visit.status = Status.SKIPPED
+            elif not self.progress.recall(visit):
+                self._work(visit)
+        finally:
+            visit.seconds = time.perf_counter() - start
+        return visit
 
-    def _connect(self, cluster: ExitStack) -> None:
-        """At the first step with work to do, so that an idle rerun needs no cluster."""
-        if not self._connected:
-            settings, self._connected = self.job.settings, True
-            cluster.enter_context(
-                connect(settings.workers, settings.scheduler, settings.memory_limit)
-            )
-
-    def _check_state_apart(self, entry: Entry, inputs: list[Location]) -> None:
-        """State inside an input would change it with every run; inside an output, block it."""
-        state, output = self.memory.folder, entry.step.output
-        for place in [*inputs, *([Location.of(output)] if output else [])]:
-            if place.overlaps(
-                Location(state.fs, f"{state.path}/steps")
-            ) and "/." not in state.path.removeprefix(place.path):
-                raise InputError(f"the job's state {state} lies within {place}; keep it elsewhere")
+    def _work(self, visit: Visit) -> None:
+        step = visit.entry.step
+        self.watch(Visit(visit.entry, Status.RUNNING))
+        step.check_output()
+        others = stamps(step.output) if step.keeps_partitions else set()
+        result = step.run()
+        self.memory.remember(step, visit.fingerprint, stamps(step.output) - others, result)
+        self.progress.finish(visit, Status.DONE, result)
 
     def _report(self) -> None:
-        settings = self.job.settings
-        worked = any(visit.status == "done" for visit in self.visits.values())
-        if settings.report and (worked or settings.overwrite or not stamps(settings.report)):
-            results = {name: visit.result for name, visit in self.visits.items() if visit.result}
+        """Write the page, unless it already shows these results."""
+        settings, shown = self.job.settings, self.progress.fingerprints()
+        if settings.report is not None and not self.memory.has_report(settings, shown):
+            results = self.progress.finished()
             write_report(
                 results, settings.report, title=settings.name, overwrite=settings.overwrite
             )
+            self.memory.remember_report(settings, shown)
 
-    def _close(self, status: str, error: BaseException | None = None) -> None:
+    @contextmanager
+    def _recording(self) -> Iterator[None]:
+        """The first record proves that the state can be written, and outlives a killed run."""
+        self._save("running")
+        try:
+            yield
+        except BaseException as error:
+            try:
+                self._save("stopped at a gate" if isinstance(error, GateError) else "failed", error)
+            except Exception as second:  # the store may be what failed, and the first cause matters
+                note(f"the run's record could not be written: {second}")
+            raise
+        self._save("done")
+
+    def _save(self, status: str, error: BaseException | None = None) -> None:
+        self._describe(status, error)
+        self.memory.record(self._id, self.record)
+
+    def _describe(self, status: str, error: BaseException | None = None) -> None:
         self.record = {
+            "format": FORMAT,
             "job": self.job.settings.name,
             "dmlc": __version__,
             "started": self._started.isoformat(timespec="seconds"),
             "seconds": round((datetime.now(UTC) - self._started).total_seconds(), 3),
             "status": status,
             "error": error and redact(str(error) or type(error).__name__),
-            "steps": [visit.to_dict() for visit in self.visits.values()],
+            "steps": [visit.to_dict() for visit in self.progress.visits.values()],
         }
-
-
-def _check_exists(location: Location) -> None:
-    fs, path = location.fs, location.path
-    with reaching(location):
-        if not fs.exists(path) and not (glob.has_magic(path) and fs.glob(path)):
-            raise InputError(f"{location} does not exist")

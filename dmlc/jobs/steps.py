@@ -1,6 +1,5 @@
 """The steps, each a thin layer over the Python API. A docstring is its command's help."""
 
-import glob
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +22,7 @@ from dmlc.jobs.options import (
     option,
     values,
 )
-from dmlc.jobs.written import Written
+from dmlc.jobs.written import Written, new_files
 from dmlc.registry import FACTORISERS, MODELS, SAMPLERS, names_in
 from dmlc.results import Result
 
@@ -32,9 +31,10 @@ _CHAINS = f"{one_of(SAMPLERS)}; chain with +"
 
 
 def _sizes(text: Several) -> list[int]:
-    if not all(size.isdecimal() for size in listing(text, ",")):
-        raise InputError(f"--factor-sizes must be whole numbers, such as 3,2,1, not {text!r}")
-    return list(map(int, listing(text, ",")))
+    sizes = listing(text, ",")
+    if not all(size.isdecimal() and int(size) for size in sizes):
+        raise InputError(f"--factor-sizes must be numbers from 1, such as 3,2,1, not {text!r}")
+    return list(map(int, sizes))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,15 +42,16 @@ class Synth(Seeded, Writing):
     """Generate a lake with planted factors and imbalance."""
 
     result = _WRITTEN
-    rows: int = option(100_000, "How many rows.")
-    labels: int = option(16, "How many labels.")
-    features: int = option(10, "How many features.")
+    rows: int = option(100_000, "How many rows.", least=1)
+    labels: int = option(16, "How many labels.", least=1)
+    features: int = option(10, "How many features.", least=1)
     factor_sizes: Several = option("3,2,1,1,1", "The factors' sizes, repeated as needed.", "SIZES")
     imbalance: float = option(7.0, "How much rarer the last label is; 0 for none.")
     tags: bool = option(False, "Store the labels as one list column.")
-    days: int = option(0, "Spread the rows over this many date partitions.")
+    days: int = option(0, "Spread the rows over this many date partitions.", least=0)
 
     def check(self) -> None:
+        super().check()
         _sizes(self.factor_sizes)
 
     def run(self) -> Result:
@@ -78,6 +79,10 @@ class Profile(Reading):
     state: str | None = option(None, "Keep counts here, to read only new files next time.", "DIR")
     out: str | None = option(None, "Also save the profile, for resample --profile.", "FILE.json")
 
+    @property
+    def outputs(self) -> list[str | None]:
+        return [self.out, self.state]
+
     def check_output(self) -> None:
         if self.out is not None:
             dmlc.Profile.check_target(self.out, self.overwrite)
@@ -102,6 +107,7 @@ class Resample(Seeded, Writing, Reading):
     profile: str | None = option(None, "Take REMEDIAL's statistics from here.", "FILE.json")
 
     def check(self) -> None:
+        super().check()
         for name in names_in(self.method, "+"):
             choose("resampler", name, SAMPLERS)
 
@@ -110,7 +116,6 @@ class Resample(Seeded, Writing, Reading):
         return [*listing(self.data), *listing(self.profile or [])]
 
     def run(self) -> Result:
-        from dmlc.data.manifest import run_of
         from dmlc.imbalance.profile import label_profile
         from dmlc.resampling import make_sampler
 
@@ -119,12 +124,7 @@ class Resample(Seeded, Writing, Reading):
         data = self.read()
         before = label_profile(data)
         manifest = self.write(sampler.fit_resample(data))
-        run = next(
-            r
-            for name in manifest.files
-            if (r := run_of(name) or "").startswith(f"v{manifest.version}-")
-        )
-        after = label_profile(dmlc.read(f"{glob.escape(self.out.rstrip('/'))}/**/*-{run}-*"))
+        after = label_profile(dmlc.read(new_files(self.out, manifest)))
         steps = getattr(sampler, "samplers", [sampler])
         unseen = dict.fromkeys(tag for each in steps for tag in getattr(each, "unseen_labels_", ()))
         return dmlc.Rebalancing(self.method, before, after, tuple(unseen))
@@ -142,6 +142,7 @@ class Factorize(Seeded, Reading):
     rule: str | None = option(None, "Whether ilf-compo needs either test or both [or].", "or|and")
 
     def check(self) -> None:
+        super().check()
         choose("method", self.method, FACTORISERS)
 
     def run(self) -> Result:
@@ -202,8 +203,8 @@ class Evaluate(Seeded, Measuring, Learning, Reading):
     result = "dmlc.evaluation.result:Evaluation"
     model: Several = option("auto", f"Any of {one_of(MODELS)}.", "NAMES")
     resample: Several = option("none", f"Any of none, {_CHAINS}.", "NAMES")
-    folds: int = option(5, "How many folds.")
-    repeats: int = option(1, "How many times to draw the folds.")
+    folds: int = option(5, "How many folds.", least=1)
+    repeats: int = option(1, "How many times to draw the folds.", least=1)
     stratify: bool = option(False, "Balance the labels between folds.")
     time: str | None = option(None, "Test on later rows than were trained on.", "COLUMN")
 
@@ -211,6 +212,8 @@ class Evaluate(Seeded, Measuring, Learning, Reading):
         super().check()
         check_models(self.model)
         check_samplers(self.resample)
+        if self.folds == 1 and self.time is None:
+            raise InputError("--folds must be at least 2, unless there is a --time")
 
     def run(self) -> Result:
         settings = values(self, Evaluate) | values(self, Learning) | values(self, Measuring)
@@ -235,14 +238,14 @@ class Toy(Seeded):
 
     result = "dmlc.evaluation.toy:ToyResult"
     factor_sizes: Several = option("2,2,1", "The factors' sizes.")
-    rows: int = option(500, "The rows to train on.")
-    distributions: int = option(100, "How many distributions to draw.")
+    rows: int = option(500, "The rows to train on.", least=1)
+    distributions: int = option(100, "How many distributions to draw.", least=1)
     model: Several = option("br,lp,ilf-compo", "The models.")
 
     def check(self) -> None:
+        super().check()
         check_models(self.model)
-        if min(self.rows, self.distributions, *_sizes(self.factor_sizes)) < 1:
-            raise InputError("rows, distributions and factor sizes must all be at least 1")
+        _sizes(self.factor_sizes)
 
     def run(self) -> Result:
         from dmlc.evaluation.toy import toy

@@ -10,6 +10,15 @@ if TYPE_CHECKING:
     from dmlc.data.manifest import Manifest
 
 
+def new_files(out: str, manifest: "Manifest") -> list[str]:
+    """The URLs of the files that this version added, without the partitions that it kept."""
+    from dmlc.data.manifest import run_of, version_of
+
+    runs = {name: run for name in manifest.files if (run := run_of(name))}
+    fresh = (name for name, run in runs.items() if version_of(run) == manifest.version)
+    return [f"{out.rstrip('/')}/{name}" for name in fresh]
+
+
 @dataclass(frozen=True, repr=False)
 class Written(Result):
     """`rows` were written by this run. `files` and `total_rows` count earlier partitions too."""
