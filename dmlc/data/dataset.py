@@ -194,6 +194,10 @@ class Dataset:
         """A task `function(batches, *args)` for each partition, which reads the rows itself."""
         return self._rows.each(function, args, columns)
 
+    def count_partitions(self, columns: Sequence[str]) -> int:
+        """About how many tasks a pass over these columns has."""
+        return self._rows.count(columns)
+
     def reduce(
         self,
         summarise: Callable[..., Any],

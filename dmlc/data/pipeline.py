@@ -78,6 +78,9 @@ class Pipeline:
             for part, starts in self._partitions(request, request.stored)
         ]
 
+    def count(self, columns: Sequence[str]) -> int:
+        return len(self.source.partitions(self._recipe.request(columns).stored))
+
     def reduce(
         self,
         summarise: Callable[..., Any],

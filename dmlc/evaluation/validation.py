@@ -24,7 +24,7 @@ from dmlc.models.classifier import Classifier
 from dmlc.models.fitting import fit_plan
 from dmlc.models.plan import Plan, Training
 from dmlc.models.scoring import label_scores, measure
-from dmlc.models.thresholds import OBJECTIVES
+from dmlc.registry import OBJECTIVES
 from dmlc.resampling import make_sampler, sampler_name
 from dmlc.resampling.base import Sampler
 from dmlc.results import figure

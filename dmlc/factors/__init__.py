@@ -1,24 +1,18 @@
 """Finding the groups of labels that must be predicted together."""
 
-from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
 from dask.delayed import Delayed
 
 from dmlc.cluster import compute
+from dmlc.data.arrays import require_dataset
 from dmlc.data.dataset import Dataset
 from dmlc.data.shards import Encoded
 from dmlc.errors import InputError, choose
-from dmlc.factors.ilf_compo import ilf_compo
-from dmlc.factors.residual import general, residual
 from dmlc.factors.structure import Factorization
+from dmlc.registry import FACTORISERS
 
-METHODS: dict[str, Callable[..., Delayed]] = {
-    "residual": residual,
-    "ilf-compo": ilf_compo,
-    "general": general,
-}
 MAX_LABELS = 5000
 
 
@@ -31,8 +25,10 @@ def factorize(
     `general` the size of groups `order`, and `ilf-compo` the `rule`, "or" or "and". A worker holds
     a bounded sample; `residual` and `general` then pass once over all partitions.
     """
+    require_dataset("factorize", data)
     settings = {name: value for name, value in settings.items() if value is not None}
-    for name in settings.keys() - signature(choose("method", method, METHODS)).parameters.keys():
+    taken = signature(choose("method", method, FACTORISERS)()).parameters
+    for name in settings.keys() - taken.keys():
         raise InputError(f"{method} takes no --{name}")
     if not 0 < settings.get("alpha", 0.5) < 1:
         raise InputError("--alpha must be between 0 and 1")
@@ -45,7 +41,7 @@ def factorize(
 def structure(encoded: Encoded, method: str, **settings: Any) -> Delayed:
     """The graph of a method's `Structure`."""
     check_pairs(len(encoded.coder.labels))
-    return METHODS[method](encoded, **settings)
+    return FACTORISERS[method]()(encoded, **settings)
 
 
 def check_pairs(labels: int) -> None:

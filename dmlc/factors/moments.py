@@ -6,6 +6,7 @@ labels the mean product is also zero unless they share a factor, and it exposes 
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -53,7 +54,7 @@ class Moments:
             step = max(1, _BLOCK_CELLS // max(1, len(Y)))
             for start in range(0, len(heads), step):
                 block = slice(start, start + step)
-                joint = math.prod(residuals[:, column] for column in heads[block].T)
+                joint = reduce(np.multiply, (residuals[:, column] for column in heads[block].T))
                 products[-1][block] = joint.T @ residuals
                 squares[-1][block] = (joint**2).T @ residuals**2
         return cls(len(Y), Y.sum(axis=0), residuals.sum(axis=0), products, squares)

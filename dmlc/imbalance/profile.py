@@ -67,7 +67,7 @@ def _measure(data: Dataset, state: State | None) -> Profile:
 def _first_pass(data: Dataset) -> tuple[Census, list[Delayed]]:
     """The census, and each partition's labelset tables if all of them were small enough to keep."""
     columns = data.layout.columns
-    budget = _KEPT_BYTES // len(data.source.partitions(columns))
+    budget = _KEPT_BYTES // data.count_partitions(columns)
     surveys = data.each(_survey, data.layout, budget, columns=columns)
     census = merge_tree(Census.merge, [task(itemgetter(0), survey) for survey in surveys])
     census, *stored = keep("Counting labels", [census, *(task(itemgetter(1), s) for s in surveys)])

@@ -103,7 +103,7 @@ class Profile(Result):
         return (
             f"{self.rows:,} rows, {len(self.labels):,} labels, "
             f"{about}{self.labelsets:,} labelsets; "
-            f"MeanIR {self.mean_ir or 0:.3g}, SCUMBLE {self.scumble:.3g}"
+            f"MeanIR {self.mean_ir or 0:,.2f}, SCUMBLE {self.scumble:.3g}"
         )
 
     def records(self) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from dmlc.jobs.memory import Memory, files_at
 from dmlc.jobs.places import check_distinct, check_places, check_state_apart, feeds
 from dmlc.jobs.progress import Progress
 from dmlc.jobs.visit import Status, Visit
-from dmlc.report.page import check_report
+from dmlc.report.destination import check_report
 
 
 def plan(job: Job, memory: Memory) -> Progress:

@@ -59,7 +59,7 @@ class Estimator(Learner):
         return clone(self.estimator)
 
     def describe(self) -> str:
-        return " ".join(repr(self.estimator).split())
+        return _one_line(self.estimator)
 
 
 class PrunedTree(Estimator):
@@ -92,12 +92,20 @@ class Classifier(Scorer):
         return for_sklearn(X) if get_tags(self.estimator).input_tags.sparse else dense(X)
 
     def scores(self, X: Matrix) -> csr_array:
-        X = self.view(X)
-        if hasattr(self.estimator, "predict_proba"):
-            probabilities = self.estimator.predict_proba(X)
-        else:
-            probabilities = self.estimator.predict(X)[:, None] == np.arange(len(self.classes))
+        try:
+            probabilities = self._probabilities(self.view(X))
+        except ValueError as error:
+            raise InputError(f"{_one_line(self.estimator)} cannot predict: {error}") from error
         real = self.classes >= 0
         found = csr_array(probabilities[:, real].astype(np.float32))
         placed = found.data, self.classes[real][found.indices], found.indptr
         return csr_array(placed, shape=(X.shape[0], self.width))
+
+    def _probabilities(self, X: Matrix) -> np.ndarray:
+        if hasattr(self.estimator, "predict_proba"):
+            return self.estimator.predict_proba(X)
+        return self.estimator.predict(X)[:, None] == np.arange(len(self.classes))
+
+
+def _one_line(estimator: Any) -> str:
+    return " ".join(repr(estimator).split())

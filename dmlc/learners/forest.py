@@ -1,5 +1,6 @@
 """Forests of scikit-learn's trees, whose size does not grow with the number of labelsets."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -44,8 +45,7 @@ class Forest(Learner):
 
         A rare label that shared trees with a common one would hardly influence their splits.
         """
-        if min(self.trees, self.forests) < 1:
-            raise InputError("a forest's trees and forests must be at least 1")
+        self._check()
         if len(factors) <= self.forests:
             return super().bundles(factors, counts)
         by_size = sorted(factors, key=len, reverse=True)
@@ -81,6 +81,16 @@ class Forest(Learner):
 
     def lighter(self) -> "Forest":
         return sklearn.clone(self).set_params(trees=max(1, self.trees // 4))
+
+    def _check(self) -> None:
+        """The trees skip scikit-learn's own checks, which cost more than a small tree."""
+        counts = self.get_params()
+        share = counts.pop("max_features")
+        for name, count in counts.items():
+            if not isinstance(count, Integral) or int(count) < 1:
+                raise InputError(f"a forest's {name} must be a whole number of at least 1")
+        if share not in ("sqrt", "log2") and not (isinstance(share, float) and 0 < share <= 1):
+            raise InputError("a forest's max_features must be 'sqrt', 'log2' or a share up to 1.0")
 
     def _trees(self, bundles: int) -> int:
         return self.trees * _TASKS // max(_TASKS, bundles)
@@ -126,6 +136,7 @@ class RandomForest(Forest):
         self.max_features = max_features
 
     def bundles(self, factors: Factors, counts: np.ndarray) -> list[Factors]:
+        self._check()
         return Learner.bundles(self, factors, counts)
 
     def _trees(self, bundles: int) -> int:

@@ -1,22 +1,13 @@
-"""Models, and their names in commands and job files."""
+"""Models, made from their names in commands and job files."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 from sklearn.base import clone
 
 from dmlc.errors import InputError, choose
 from dmlc.models.classifier import Classifier
-from dmlc.models.factor_classifier import PARTITIONS, FactorClassifier
-from dmlc.models.homer import HOMER
-from dmlc.models.iblr import IBLR
-
-MODELS: dict[str, Callable[[], Classifier]] = {
-    **{name: partial(FactorClassifier, factors=name) for name in PARTITIONS},
-    "homer": HOMER,
-    "iblr": IBLR,
-}
+from dmlc.registry import MODELS
 
 
 def make_model(model: str | Classifier, **settings: Any) -> Classifier:

@@ -28,7 +28,7 @@ from dmlc.learners.base import dense
 from dmlc.models.fitting import fit_plan
 from dmlc.models.model import Model, Summary
 from dmlc.models.plan import Plan, Training
-from dmlc.models.thresholds import OBJECTIVES
+from dmlc.registry import OBJECTIVES
 from dmlc.resampling import make_sampler, sampler_name
 
 _LEARNT = ("model_", "classes_", "n_features_in_", "feature_names_in_")

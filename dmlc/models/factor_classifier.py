@@ -9,7 +9,7 @@ from dask.delayed import Delayed
 
 from dmlc.cluster import task
 from dmlc.errors import InputError, choose, listed
-from dmlc.factors import METHODS, check_pairs, structure
+from dmlc.factors import check_pairs, structure
 from dmlc.factors.structure import Factorization
 from dmlc.learners import make_learner
 from dmlc.learners.base import Learner
@@ -19,9 +19,9 @@ from dmlc.learners.stack import Stack
 from dmlc.learners.targets import Factors, powerset, singletons
 from dmlc.models.classifier import Classifier
 from dmlc.models.plan import Training, plan_for, search
+from dmlc.registry import PARTITIONS
 
 _FIXED = {"br": singletons, "lp": powerset}
-PARTITIONS = ("auto", *_FIXED, *METHODS)
 
 
 class FactorClassifier(Classifier):

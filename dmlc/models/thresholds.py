@@ -5,8 +5,6 @@ from scipy.sparse import csr_array
 
 from dmlc.metrics import f1
 
-from dmlc.registry import OBJECTIVES as OBJECTIVES
-
 _GRID = np.geomspace(0.004, 0.9, 72)
 _TRUSTED_POSITIVES = 30
 _MICRO_WEIGHT = 0.01

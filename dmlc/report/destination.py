@@ -1,9 +1,6 @@
-"""Where a report may be written, and writing it whole or not at all."""
+"""Where a report may be written."""
 
 import os
-import posixpath
-import uuid
-from contextlib import suppress
 from pathlib import Path
 
 from dmlc.data.files import Location, StorageOptions, Url, reaching
@@ -33,21 +30,3 @@ def check_report(url: Url, overwrite: bool, storage_options: StorageOptions = No
             folder = next(each for each in Path(location.resolved().path).parents if each.exists())
             if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
                 raise InputError(f"cannot write {location}: {folder} is not a writable folder")
-
-
-def publish(content: bytes, location: Location) -> None:
-    """An object store shows an upload only once it is whole. Elsewhere, a rename does that."""
-    target = location.resolved()
-    fs, folder = target.fs, posixpath.dirname(target.path)
-    with reaching(location):
-        if fs.async_impl:
-            fs.pipe_file(target.path, content)
-            return
-        fs.makedirs(folder, exist_ok=True)
-        draft = posixpath.join(folder, f".dmlc-report-{uuid.uuid4().hex}")
-        try:
-            fs.pipe_file(draft, content)
-            fs.mv(draft, target.path)
-        finally:
-            with suppress(FileNotFoundError):
-                fs.rm_file(draft)

@@ -8,10 +8,10 @@ from functools import partial
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
+from dmlc.data.documents import put
 from dmlc.data.files import Location, StorageOptions, Url
 from dmlc.report.advice import Advice, advise
-from dmlc.report.destination import check_report as check_report
-from dmlc.report.destination import publish
+from dmlc.report.destination import check_report
 from dmlc.report.kinds import kind_of
 from dmlc.report.tables import Table, marked, tables, toy_table
 from dmlc.report.text import counted, plain, shown
@@ -58,7 +58,7 @@ def write_report(
     """Write a result, or a job's results by step name, as one page. Computes nothing."""
     check_report(url, overwrite, storage_options)
     steps = results if isinstance(results, Mapping) else {"": results}
-    publish(_render(_sections(steps), title).encode(), Location.of(url, storage_options))
+    put(Location.of(url, storage_options), _render(_sections(steps), title).encode())
 
 
 def _sections(steps: Mapping[str, Result]) -> list[_Section]:

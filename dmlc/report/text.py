@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from dmlc.data.files import redact
+from dmlc.errors import redact
 
 # Controls, what reorders the text around it, and what neither UTF-8 nor XML can hold.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

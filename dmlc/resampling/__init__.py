@@ -12,8 +12,10 @@ def make_sampler(method: str | Sampler | None, seed: int = 0, **settings: Any) -
 
     Each setting that is not None goes to the samplers that take it.
     """
-    if not isinstance(method, str):
+    if method is None or isinstance(method, Sampler):
         return method
+    if not isinstance(method, str):
+        raise InputError(f"{method!r} is no resampler; pass one of dmlc's, or its name")
     names = names_in(method, "+")
     samplers = [choose("resampler", name, SAMPLERS)() for name in names if name != "none"]
     for key, value in ({"random_state": seed} | settings).items():

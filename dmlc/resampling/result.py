@@ -22,7 +22,7 @@ class Rebalancing(Result):
         before, after = self.before, self.after
         return (
             f"{self.method}: {before.rows:,} rows became {after.rows:,}; "
-            f"MeanIR {before.mean_ir or 0:.3g} to {after.mean_ir or 0:.3g}, "
+            f"MeanIR {before.mean_ir or 0:,.2f} to {after.mean_ir or 0:,.2f}, "
             f"SCUMBLE {before.scumble:.3g} to {after.scumble:.3g}"
         )
 

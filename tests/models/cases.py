@@ -23,6 +23,17 @@ def easy_table(rows=90, seed=0):
     return pa.table({"id": range(rows), **features, **{f"y{j}": y for j, y in enumerate(bits)}})
 
 
+def articles(rows, tags=6):
+    """An `id`, a `body` whose words hint at its `tags`, and those tags as a 0/1 matrix."""
+    random = np.random.default_rng(0)
+    Y = random.random((rows, tags)) < 0.25
+    topics = random.dirichlet(np.full(400, 0.1), tags)
+    chances = 2 / 400 + Y @ topics
+    bodies = [" ".join(f"w{n}" for n in random.choice(400, 25, p=p / p.sum())) for p in chances]
+    names = [[f"tag{j}" for j in np.flatnonzero(row)] for row in Y]
+    return pa.table({"id": range(rows), "body": bodies, "tags": names}), Y
+
+
 def predicted(model, data):
     """The labels and probabilities of every row."""
     return model.predict(data, probabilities=True).to_table()

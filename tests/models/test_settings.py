@@ -5,7 +5,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import dmlc
 from dmlc import InputError
-from dmlc.models import MODELS, make_model, make_models
+from dmlc.models import make_model, make_models
+from dmlc.registry import MODELS
 from tests.models.cases import FOREST, cheap, easy_table
 
 DATA = dmlc.Dataset(easy_table(), "y*", id="id")
@@ -56,6 +57,11 @@ def test_a_factorization_can_be_trained_on():
         ("br", {"factors": [["y0", "y1"], ["y1"]]}, "'y1' must be in one factor only"),
         ("br", {"factors": ["y0", "y1"]}, "or lists of label names"),
         ("br", {"factors": 3}, "or lists of label names"),
+        ("br", {"resample": 3}, "3 is no resampler"),
+        ("br", {"estimator": "random-forest(trees=0)"}, "trees must be a whole number"),
+        ("br", {"estimator": "forest(forests=0.5)"}, "forests must be a whole number"),
+        ("br", {"estimator": "forest(max_features='x')"}, "max_features must be 'sqrt'"),
+        ("br", {"estimator": "forest(max_features=1.5)"}, "max_features must be 'sqrt'"),
         ("homer", {"clusters": 1}, "at least 2 clusters"),
         ("iblr", {"neighbours": 0}, "at least 1 neighbour"),
     ],
@@ -63,3 +69,16 @@ def test_a_factorization_can_be_trained_on():
 def test_a_wrong_setting_is_named(model, settings, message):
     with pytest.raises(InputError, match=message):
         make_model(model, **settings).fit(DATA)
+
+
+def test_an_estimator_that_fails_to_predict_is_named():
+    model = make_model("br", estimator="KNeighborsClassifier(n_neighbors=999)").fit(DATA)
+    with pytest.raises(InputError, match=r"KNeighborsClassifier.* cannot predict"):
+        model.score(DATA)
+
+
+def test_predictions_for_rows_without_labels_can_be_profiled():
+    unlabelled = dmlc.Dataset(easy_table().drop_columns(["y0", "y1", "y2"]), id="id")
+    predicted = cheap("br").fit(DATA).predict(unlabelled)
+    counts = [label.count for label in dmlc.profile(predicted).labels]
+    assert counts == [sum(predicted.to_table()[y].to_pylist()) for y in ("y0", "y1", "y2")]

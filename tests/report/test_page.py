@@ -4,7 +4,7 @@ import pytest
 from fsspec.implementations.local import LocalFileSystem
 
 from dmlc import InputError, write_report
-from dmlc.report.page import check_report
+from dmlc.report.destination import check_report
 from tests.report.cases import Note, job, toys
 
 

@@ -69,7 +69,7 @@ def test_showing_a_profile_and_checking_a_report_load_nothing_heavy(tmp_path):
     script = """
 import pickle, sys
 from rich.console import Console
-from dmlc.report.page import check_report
+from dmlc.report.destination import check_report
 from dmlc.report.terminal import show
 check_report("new.html", False)
 show(pickle.load(sys.stdin.buffer), Console(quiet=True))
