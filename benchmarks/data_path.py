@@ -235,10 +235,9 @@ def unique(bench: Bench) -> None:
 
 
 def ingest(bench: Bench) -> None:
-    if not (reference := os.environ.get("DMLC_REFERENCE_DIR")):
-        print("Ingest is left out: set DMLC_REFERENCE_DIR to a folder with data/imdb.\n")
-        return
-    imdb = Path(reference, "data/imdb/imdb.arff.bz2")
+    from benchmarks.sets import path_of
+
+    imdb = path_of("imdb/imdb.arff.bz2")
     runs = {
         "dmlc, to Parquet": bench.write(dmlc_ingest, imdb, *DMLC, "dmlc.data.formats.arff"),
         "liac-arff, sparse load": bench.run(liac_load, imdb, imports=["arff"]),

@@ -1,5 +1,6 @@
 """Timing calls, here or in a fresh process, and printing the figures."""
 
+import argparse
 import multiprocessing
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -82,3 +83,19 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
     return "" if value is None else str(value)
+
+
+def timed(function: Callable[..., Any], *args: Any) -> tuple[float, Any]:
+    """The seconds of one call in this process, and its result."""
+    start = time.perf_counter()
+    result = function(*args)
+    return time.perf_counter() - start, result
+
+
+def run_sections(about: str | None, *sections: Callable[[], None]) -> None:
+    """Run those of a benchmark's sections that the command line names, or else all."""
+    named = {section.__name__: section for section in sections}
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("--sections", nargs="+", choices=named, default=list(named))
+    for name in parser.parse_args().sections:
+        named[name]()
