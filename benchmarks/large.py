@@ -16,9 +16,9 @@ from benchmarks.sets import path_of
 from dmlc.cluster import connect
 from dmlc.models import make_model
 
-ROWS, FEATURES, LABELS = 15_000_000, 100, 8
-HELD_OUT = 100_000
-FILE_ROWS = 250_000
+ROWS, FEATURES, LABELS = 3_100_000, 500, 8
+HELD_OUT = 50_000
+FILE_ROWS = 100_000
 
 
 def write_lakes(folder: Path) -> pa.Table:
@@ -30,7 +30,7 @@ def write_lakes(folder: Path) -> pa.Table:
     table = pa.concat_tables(batch for piece in pieces for batch in piece.read(data.schema.names))
     held_out, table = table[:HELD_OUT].combine_chunks(), table[HELD_OUT:].combine_chunks()
     by_labelset = np.lexsort([table[f"y{j}"].to_numpy() for j in range(LABELS)])
-    write = partial(pq.write_table, use_dictionary=False, compression=None, row_group_size=1 << 16)
+    write = partial(pq.write_table, use_dictionary=False, compression=None, row_group_size=25_000)
     for start in range(0, ROWS, FILE_ROWS):
         rows, name = slice(start, start + FILE_ROWS), f"part-{start}.parquet"
         write(table[rows], folder / "shuffled" / name)

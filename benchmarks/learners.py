@@ -1,6 +1,7 @@
 """Models and folds against scikit-learn and its neighbours, on the public sets and all cores.
 
 A time is a fit on one half of the rows and a prediction of the other, warm, from arrays.
+Where that takes under a second, it is the best of three.
 """
 
 import warnings
@@ -75,6 +76,8 @@ def contest(contender: Contender, name: str, halves: int = 1) -> tuple[float, fl
             X, new = map(faster_layout(X, Y), (X, new))
         contender(X[:60], Y[:60, :3], new[:9])
         seconds, predicted = timed(contender, X, Y, new)
+        if seconds < 1:
+            seconds = best_of(partial(contender, X, Y, new))
         results.append((seconds, 100 * accuracy_score(truth, predicted)))
     return tuple(np.mean(results, axis=0))
 

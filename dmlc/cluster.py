@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from importlib import import_module
 from typing import Any
 
@@ -19,7 +19,7 @@ from dask.callbacks import Callback
 from dask.delayed import Delayed, delayed
 from dask.system import CPU_COUNT
 from dask.utils import funcname
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from dmlc.errors import InputError, note, watcher
 from dmlc.version import __version__
@@ -160,8 +160,14 @@ def _run(title: str, values: Sequence[Delayed]) -> Sequence[Any]:
 
     callbacks = [*Callback.active, (None, None, None, count, None)]
     # Tasks are the unit of parallelism, and threaded BLAS would round by the number of cores.
-    with threadpool_limits(1), _local_scheduler() as options:
+    with _thread_pools(len(sys.modules)).limit(limits=1), _local_scheduler() as options:
         return dask.compute(*values, callbacks=callbacks, **options)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them outweighs a small graph, and only a further import can bring another."""
+    return ThreadpoolController()
 
 
 @contextmanager
