@@ -8,6 +8,7 @@ import scipy.optimize
 from dmlc.jit import kernel
 
 _PULL = 5.0
+_OBSERVED_SLOTS = 750_000
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,17 @@ class Choices:
         """With the true class of each row and factor, as `Targets.classes` numbers them.
 
         A factor whose true labelset missed the shortlist has nothing to teach, and is left out.
+        A few weights need only so many slots, so the first rows stand for all.
         """
+        most = max(1, _OBSERVED_SLOTS // max(1, self.edges[-1]))
+        classes, clues, truth = self.classes[:most], self.clues[:most], truth[:most]
         factor = np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))
-        chosen = (self.classes >= 0) & (self.classes + 1 == truth[:, factor])
+        chosen = (classes >= 0) & (classes + 1 == truth[:, factor])
         listed = truth == 0
         rows, slots = chosen.nonzero()
         listed[rows, factor[slots]] = True
-        choices = Choices(np.where(listed[:, factor], self.classes, -1), self.clues, self.edges)
-        return Observed(choices, self.clues[chosen].sum(axis=0, dtype=np.float64))
+        choices = Choices(np.where(listed[:, factor], classes, -1), clues, self.edges)
+        return Observed(choices, clues[chosen].sum(axis=0, dtype=np.float64))
 
 
 @dataclass(frozen=True)

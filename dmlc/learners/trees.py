@@ -12,7 +12,7 @@ from dmlc.jit import kernel
 from dmlc.learners.base import Scorer, take_columns
 
 _NODE = np.dtype([("feature", np.int32), ("threshold", np.float32), ("right", np.int32)])
-_BLOCK_ROWS = 256
+_LANES = 64
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Trees(Scorer):
             (right > places) & (right < len(places)) & (self.nodes["feature"] < len(self.columns))
         )
         sound = np.where(self.nodes["feature"] < 0, leaf, fork).all()
+        sound = sound and self.nodes.dtype == _NODE and len(self.columns)
         if not sound or self.roots.min() < 0 or self.roots.max() >= len(places):
             raise ValueError("a tree points outside itself")
 
@@ -88,24 +89,34 @@ def _leaves(X: Matrix, nodes: np.ndarray, roots: np.ndarray) -> np.ndarray:
     if issparse(X):
         _descend_sparse(X.data, X.indices, X.indptr, X.shape[1], nodes, roots, leaves)
     else:
-        _descend_dense(np.ascontiguousarray(X), nodes, roots, leaves)
+        _descend_dense(np.ascontiguousarray(X), nodes.view(np.int32).reshape(-1, 3), roots, leaves)
     return leaves
 
 
 @kernel
-def _descend(row: np.ndarray, nodes: np.ndarray, place: int) -> int:
-    while nodes[place].feature >= 0:
-        node = nodes[place]
-        place = place + 1 if row[node.feature] <= node.threshold else node.right
-    return nodes[place].right
-
-
-@kernel
 def _descend_dense(X: np.ndarray, nodes: np.ndarray, roots: np.ndarray, leaves: np.ndarray) -> None:
-    for start in range(0, len(X), _BLOCK_ROWS):  # a block of rows and a tree stay in the cache
-        for tree, root in enumerate(roots):
-            for row in range(start, min(start + _BLOCK_ROWS, len(X))):
-                leaves[row, tree] = _descend(X[row], nodes, root)
+    """Some rows take each step together and without a branch, so that their loads overlap.
+
+    `nodes` is the records as int32. Unsigned indices spare numba its check for negative ones.
+    """
+    cells, width, thresholds = X.reshape(-1), np.uint64(X.shape[1]), nodes.view(np.float32)
+    rows, places = np.empty(_LANES, np.uint32), np.empty(_LANES, np.uint32)
+    for tree, root in enumerate(roots):
+        for start in range(0, len(X), _LANES):
+            moving = min(_LANES, len(X) - start)
+            for lane in range(moving):
+                rows[lane], places[lane] = start + lane, root
+            while moving:
+                lanes, moving = moving, 0
+                for lane in range(lanes):
+                    row, place = rows[lane], places[lane]
+                    feature, right = nodes[place, 0], nodes[place, 2]
+                    leaves[row, tree] = right  # the last that a row writes is its leaf
+                    value = cells[row * width + np.uint64(max(feature, 0))]
+                    mask = -np.int32(value > thresholds[place, 1])
+                    places[np.uint64(moving)] = (right & mask) | ((np.int32(place) + 1) & ~mask)
+                    rows[np.uint64(moving)] = row
+                    moving += feature >= 0
 
 
 @kernel
@@ -122,7 +133,9 @@ def _descend_sparse(
     for row in range(len(leaves)):
         for entry in range(offsets[row], offsets[row + 1]):
             spread[columns[entry]] = values[entry]
-        for tree, root in enumerate(roots):
-            leaves[row, tree] = _descend(spread, nodes, root)
+        for tree, place in enumerate(roots):
+            while (node := nodes[place]).feature >= 0:
+                place = place + 1 if spread[node.feature] <= node.threshold else node.right
+            leaves[row, tree] = node.right
         for entry in range(offsets[row], offsets[row + 1]):
             spread[columns[entry]] = 0

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,8 +13,9 @@ from dmlc.data.formats.base import BATCH_BYTES, File, ReadOptions, Scan
 from dmlc.errors import InputError
 
 _PIECE_BYTES = 32 << 20
+_ONE_BATCH_BYTES = 1 << 20
 _MAX_BATCH_ROWS = 1 << 18
-_MAX_PREFETCH_BYTES = 256 << 20
+_MAX_WHOLE_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,14 @@ class RowGroups:
     nbytes: int
 
     def read(self, columns: Sequence[str]) -> Iterator[pa.Table]:
-        with _open(self.file, prefetch=self.nbytes < _MAX_PREFETCH_BYTES) as parquet:
+        with _open(self.file, whole=self.nbytes < _MAX_WHOLE_BYTES) as parquet:
             footer = parquet.metadata
             present = self.groups[: max(0, footer.num_row_groups - self.groups.start)]
             if sum(footer.row_group(group).num_rows for group in present) != self.rows:
                 raise InputError(f"{self.file.path} changed while it was being read; run again")
+            if self.rows <= _MAX_BATCH_ROWS and self.nbytes <= _ONE_BATCH_BYTES:
+                yield parquet.read_row_groups(self.groups, columns, use_threads=False)
+                return
             schema = parquet.schema_arrow
             widths = [_width(schema.field(name).type) for name in columns]
             row_bytes = sum(widths) if all(widths) else self.nbytes // self.rows
@@ -52,20 +57,20 @@ def scan(file: File, options: ReadOptions) -> Scan:
     return Scan(schema, tuple(pieces))
 
 
+@cache
 def _width(type_: pa.DataType) -> int:
     """Bytes per value, or 0 where they vary."""
     return (type_.bit_width + 7) // 8 if pa.types.is_primitive(type_) and type_ != pa.null() else 0
 
 
 @contextmanager
-def _open(file: File, prefetch: bool = False) -> Iterator[pq.ParquetFile]:
-    """Remote files are fetched in few requests; all else goes through a bounded buffer."""
+def _open(file: File, whole: bool = False) -> Iterator[pq.ParquetFile]:
+    """Column chunks are read `whole`, from a store in few requests, or else through buffers."""
     local = isinstance(file.fs, LocalFileSystem)
-    prefetch = prefetch and not local
     with pa.OSFile(file.path) if local else file.fs.open(file.path, cache_type="none") as stream:
         yield pq.ParquetFile(
             stream,
-            pre_buffer=prefetch,
-            buffer_size=0 if prefetch else 1 << (16 if local else 20),
+            pre_buffer=whole and not local,
+            buffer_size=0 if whole else 1 << (16 if local else 20),
             page_checksum_verification=True,
         )
