@@ -29,7 +29,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.key)
 
-    def __getitem__(self, rows: np.ndarray) -> "Rows":
+    def __getitem__(self, rows: np.ndarray | slice) -> "Rows":
         return Rows(*(values[rows] for values in vars(self).values()))
 
     def __sizeof__(self) -> int:

@@ -85,7 +85,9 @@ class Scaling:
     def apply(self, X: Matrix) -> Matrix:
         X = take_columns(X, self.columns)
         if not issparse(X):
-            return np.clip((X - self.centre) * self.weights, -1e6, 1e6)
+            Z = X - self.centre
+            Z *= self.weights
+            return Z.clip(-1e6, 1e6, out=Z)
         X = X @ diags_array(self.weights)
         return diags_array(1 / np.maximum(np.sqrt((X * X).sum(axis=1)), 1e-12)) @ X
 
@@ -102,7 +104,8 @@ class Basis:
     def reach_of(Z: Matrix) -> float:
         """The mean square distance between rows."""
         centre = Z.mean(axis=0)
-        return max(float(2 * ((Z * Z).sum() / Z.shape[0] - centre @ centre)), 1e-12)
+        squares = (Z * Z).sum() if issparse(Z) else np.einsum("ij,ij->", Z, Z)
+        return max(float(2 * (squares / Z.shape[0] - centre @ centre)), 1e-12)
 
     def of(self, Z: Matrix) -> Matrix:
         if self.landmarks is None:
@@ -145,7 +148,7 @@ class Ridge(Scorer):
 
         Rows are in the random order of their keys, so the first ones are a uniform sample.
         """
-        rows = rows[np.arange(min(len(rows), 2 * EXACT_ROWS if exact else _ROWS))]
+        rows = rows[: 2 * EXACT_ROWS if exact else _ROWS]
         kernel: Kernel = (
             "linear" if issparse(rows.X) and not exact else "gauss" if relevant else "laplace"
         )
@@ -185,7 +188,7 @@ def _distinct(Z: Matrix, T: csr_array, weight: np.ndarray) -> tuple[Matrix, csr_
     kind = first.argsort().argsort()[kind]  # in the order of the rows, which is random
     total = np.bincount(kind, weight)
     means = csr_array((weight / total[kind], (kind, np.arange(len(kind)))), dtype=np.float32)
-    return Z[np.sort(first)], means @ T, total.astype(np.float32)
+    return Z if len(first) == len(kind) else Z[np.sort(first)], means @ T, total.astype(np.float32)
 
 
 def _outputs(targets: Targets, T: csr_array, most: int) -> tuple[np.ndarray, csr_array, csr_array]:

@@ -12,6 +12,7 @@ from dmlc.jit import kernel
 from dmlc.learners.base import Scorer, take_columns
 
 _NODE = np.dtype([("feature", np.int32), ("threshold", np.float32), ("right", np.int32)])
+_BLOCK_ROWS = 4096
 _LANES = 64
 
 
@@ -89,7 +90,10 @@ def _leaves(X: Matrix, nodes: np.ndarray, roots: np.ndarray) -> np.ndarray:
     if issparse(X):
         _descend_sparse(X.data, X.indices, X.indptr, X.shape[1], nodes, roots, leaves)
     else:
-        _descend_dense(np.ascontiguousarray(X), nodes.view(np.int32).reshape(-1, 3), roots, leaves)
+        numbers = nodes.view(np.int32).reshape(-1, 3)
+        for start in range(0, len(X), _BLOCK_ROWS):  # a block of rows and a tree stay in the cache
+            block = slice(start, start + _BLOCK_ROWS)
+            _descend_dense(np.ascontiguousarray(X[block]), numbers, roots, leaves[block])
     return leaves
 
 
@@ -134,8 +138,9 @@ def _descend_sparse(
         for entry in range(offsets[row], offsets[row + 1]):
             spread[columns[entry]] = values[entry]
         for tree, place in enumerate(roots):
-            while (node := nodes[place]).feature >= 0:
+            while nodes[place].feature >= 0:
+                node = nodes[place]
                 place = place + 1 if spread[node.feature] <= node.threshold else node.right
-            leaves[row, tree] = node.right
+            leaves[row, tree] = nodes[place].right
         for entry in range(offsets[row], offsets[row + 1]):
             spread[columns[entry]] = 0

@@ -15,7 +15,7 @@ from dmlc.errors import InputError
 _PIECE_BYTES = 32 << 20
 _ONE_BATCH_BYTES = 1 << 20
 _MAX_BATCH_ROWS = 1 << 18
-_MAX_WHOLE_BYTES = 256 << 20
+_MAX_PREFETCH_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class RowGroups:
     nbytes: int
 
     def read(self, columns: Sequence[str]) -> Iterator[pa.Table]:
-        with _open(self.file, whole=self.nbytes < _MAX_WHOLE_BYTES) as parquet:
+        with _open(self.file, prefetch=self.nbytes < _MAX_PREFETCH_BYTES) as parquet:
             footer = parquet.metadata
             present = self.groups[: max(0, footer.num_row_groups - self.groups.start)]
             if sum(footer.row_group(group).num_rows for group in present) != self.rows:
@@ -64,13 +64,14 @@ def _width(type_: pa.DataType) -> int:
 
 
 @contextmanager
-def _open(file: File, whole: bool = False) -> Iterator[pq.ParquetFile]:
-    """Column chunks are read `whole`, from a store in few requests, or else through buffers."""
+def _open(file: File, prefetch: bool = False) -> Iterator[pq.ParquetFile]:
+    """Remote files are fetched in few requests; all else goes through a bounded buffer."""
     local = isinstance(file.fs, LocalFileSystem)
+    prefetch = prefetch and not local
     with pa.OSFile(file.path) if local else file.fs.open(file.path, cache_type="none") as stream:
         yield pq.ParquetFile(
             stream,
-            pre_buffer=whole and not local,
-            buffer_size=0 if whole else 1 << (16 if local else 20),
+            pre_buffer=prefetch,
+            buffer_size=0 if prefetch else 1 << (16 if local else 20),
             page_checksum_verification=True,
         )
