@@ -11,7 +11,7 @@ from scipy.sparse import hstack
 from sklearn.metrics import adjusted_rand_score
 
 import dmlc
-from benchmarks.harness import best_of, print_table, run_sections, timed
+from benchmarks.harness import best_of, print_table, run_sections
 from benchmarks.sets import arrays
 from dmlc.data.arrays import from_arrays
 from dmlc.factors.boundaries import above_median
@@ -68,10 +68,9 @@ def agreement(rows: int, labels: int, seed: int) -> float:
 def recovery() -> None:
     lines = []
     for rows, labels, seeds in (5000, 8, 20), (50_000, 8, 20), (500_000, 8, 20), (100_000, 200, 2):
-        seconds, scores = np.array([timed(agreement, rows, labels, s) for s in range(seeds)]).T
-        exact = f"{(scores == 1).sum()} of {seeds}"
-        lines.append([f"{rows:,}", labels, exact, scores.min(), np.median(seconds)])
-    print_table(["rows", "labels", "exact", "least ARI", "seconds"], lines, "Planted factors")
+        scores = [agreement(rows, labels, seed) for seed in range(seeds)]
+        lines.append([f"{rows:,}", labels, f"{scores.count(1)} of {seeds}", min(scores)])
+    print_table(["rows", "labels", "exact", "least ARI"], lines, "Planted factors")
 
 
 if __name__ == "__main__":

@@ -19,11 +19,12 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import MaxAbsScaler
 
 from benchmarks.harness import best_of, in_fresh_process, print_table, run_sections, timed
-from benchmarks.sets import REMEDIAL, SLIDES, folds
+from benchmarks.sets import REMEDIAL, SLIDES, folds, path_of
 from dmlc.data.arrays import from_arrays
 from dmlc.folds import split
 from dmlc.learners.base import dense
 from dmlc.models import make_model
+from dmlc.registry import SAMPLERS
 
 Contender = Callable[[Any, np.ndarray, Any], np.ndarray]
 FOREST = partial(RandomForestClassifier, random_state=0)
@@ -121,6 +122,18 @@ def rare_labels() -> None:
     )
 
 
+def resamplers() -> None:
+    methods = [*(name for name in SAMPLERS if name != "remedial-paper"), "remedial+mlsmote"]
+    columns = {}
+    for name in ("cal500", "enron", "yeast", "genbase", "medical"):
+        data = dmlc.read(path_of(name))
+        plain = dmlc.evaluate(data, "br", ["none", *methods], folds=3).records()
+        tuned = dmlc.evaluate(data, "br", folds=3, objective="macro-f1").records()
+        columns[name] = [f"{r['macro_f1']:.3f} / {r['micro_f1']:.3f}" for r in plain + tuned]
+    lines = zip(["none", *methods, "--objective macro-f1"], *columns.values(), strict=True)
+    print_table(["", *columns], lines, "Macro / micro F1 of br, 3 folds")
+
+
 def iblr() -> None:
     lines = []
     for name in ("yeast", "enron"):
@@ -155,4 +168,4 @@ def stratification() -> None:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, forests, labelsets, rare_labels, iblr, stratification)
+    run_sections(__doc__, forests, labelsets, rare_labels, resamplers, iblr, stratification)
