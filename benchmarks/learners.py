@@ -18,6 +18,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import MaxAbsScaler
 
+import dmlc
 from benchmarks.harness import best_of, in_fresh_process, print_table, run_sections, timed
 from benchmarks.sets import REMEDIAL, SLIDES, folds, path_of
 from dmlc.data.arrays import from_arrays
