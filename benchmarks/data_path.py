@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -147,6 +148,11 @@ def liac_load(source: Path) -> int:
         return len(arff.load(text, encode_nominal=True, return_type=arff.COO)["data"][0])
 
 
+def clear(out: Path) -> None:
+    shutil.rmtree(out, ignore_errors=True)
+    os.sync()
+
+
 @dataclass
 class Bench:
     folder: Path
@@ -160,15 +166,19 @@ class Bench:
     def write(
         self, function: Callable[[Path, Path], Any], source: Path, *imports: str, times: int = 0
     ) -> Run:
-        """The best of several processes. Each has an empty folder and an idle disk to write to."""
-        out, runs = self.folder / f"out-{time.time_ns()}", []
-        for _ in range(times or self.times):
-            os.sync()
-            try:
-                runs.append(in_fresh_process(function, source, out, imports=imports))
-            finally:
-                shutil.rmtree(out, ignore_errors=True)
-        return min(runs, key=self.seconds)
+        """The same, each with an empty folder and an idle disk to write to."""
+        out = self.folder / f"out-{time.time_ns()}"
+        try:
+            return in_fresh_process(
+                function,
+                source,
+                out,
+                imports=imports,
+                times=times or self.times,
+                before=partial(clear, out),
+            )
+        finally:
+            clear(out)
 
     def remedial(self, lake: Path, times: int = 0) -> Run:
         return self.write(dmlc_remedial, lake, *DMLC, "dmlc.resampling.remedial", times=times)

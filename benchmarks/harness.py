@@ -38,23 +38,34 @@ def best_of(
 
 
 def in_fresh_process(
-    function: Callable[..., Any], *args: Any, imports: Sequence[str] = (), times: int = 1
+    function: Callable[..., Any],
+    *args: Any,
+    imports: Sequence[str] = (),
+    times: int = 1,
+    before: Callable[[], Any] | None = None,
 ) -> Run:
     """The fastest of `times` calls of a module-level function, in a process of its own.
 
-    The function's module and the modules named in `imports` are loaded before the clock starts.
+    The function's module and the modules named in `imports` are loaded before the clock starts,
+    and `before` is called ahead of each call.
     """
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure, function, args, imports, times).result()
+        return pool.submit(_measure, function, args, imports, times, before).result()
 
 
 def _measure(
-    function: Callable[..., Any], args: Sequence[Any], imports: Sequence[str], times: int
+    function: Callable[..., Any],
+    args: Sequence[Any],
+    imports: Sequence[str],
+    times: int,
+    before: Callable[[], Any] | None,
 ) -> Run:
     for module in imports:
         import_module(module)
     runs = []
     for _ in range(times):
+        if before:
+            before()
         start, cpu_start = time.perf_counter(), time.process_time()
         result = function(*args)
         seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start

@@ -21,7 +21,7 @@ class ExactSum:
     def of(cls, values: np.ndarray, weights: np.ndarray | sparray) -> "ExactSum":
         """`weights @ values`, for integer weights in a vector or a matrix."""
         fixed = np.rint(values * 2.0 ** (2 * _BITS)).astype(np.int64)
-        return cls(np.array([weights @ half for half in np.divmod(fixed, 1 << _BITS)]))
+        return cls(np.array([weights @ (fixed >> _BITS), weights @ (fixed & (1 << _BITS) - 1)]))
 
     def __add__(self, other: "ExactSum") -> "ExactSum":
         return ExactSum(self.digits + other.digits)

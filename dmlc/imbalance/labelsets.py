@@ -58,8 +58,9 @@ class LabelsetTable:
         """Only one row of each labelset has to be made sparse, which is the costly step."""
         examples, rows = _distinct(reduce(lambda key, word: scramble(key) ^ word, words.T))
         words = words.take(examples, axis=0)
-        cells = np.unpackbits(words.view(np.uint8), axis=1, count=len(names)).view(np.bool_)
-        labels = np.flatnonzero(cells) % len(names)
+        filled = np.flatnonzero(words.view(np.uint8) != 0)  # most bytes need no unpacking
+        bits = np.flatnonzero(np.unpackbits(words.view(np.uint8).take(filled)).view(np.bool_))
+        labels = (filled.astype(np.uint32) % (8 * words.shape[1]) * 8).take(bits >> 3) + (bits & 7)
         sizes = reduce(np.add, np.bitwise_count(words).T.astype(np.int32))
         return cls(names, _labelsets(labels, sizes, len(names)), rows)
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array
 
 from dmlc.exact import ExactSum
 
@@ -62,9 +62,13 @@ class ScumbleSums:
         scumble = row_scumble(labelsets, irlbl(counts))
         weights = np.repeat(rows, np.diff(labelsets.indptr))
         by_label = csr_array((weights, labelsets.indices, labelsets.indptr), labelsets.shape).T
-        rare = np.flatnonzero(labelsets @ minority(counts).astype(np.int32))
-        mixed = labelsets[rare]
-        leading = diags_array(rows[rare], dtype=np.int64) @ mixed[:, leading_majority(counts)]
+        is_rare = minority(counts).take(labelsets.indices)
+        rare = csr_array(
+            (weights * is_rare, labelsets.indices, labelsets.indptr),
+            copy=True,
+            shape=labelsets.shape,
+        )
+        rare.eliminate_zeros()
         levels = np.ceil(scumble * _LEVELS).astype(np.intp)
         return cls(
             ExactSum.of(scumble, rows),
@@ -72,7 +76,7 @@ class ScumbleSums:
             ExactSum.of(scumble, by_label),
             ExactSum.of(scumble**2, by_label),
             np.bincount(levels, rows, minlength=_LEVELS + 1).astype(np.int64),
-            csr_array(mixed.T @ leading),
+            rare.T.tocsr() @ labelsets[:, leading_majority(counts)],
         )
 
     def merge(self, other: "ScumbleSums") -> "ScumbleSums":

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from sklearn.base import BaseEstimator
 
 from dmlc.cluster import compute
@@ -111,5 +112,5 @@ def repeat_rows(table: pa.Table, times: np.ndarray, stride: int) -> tuple[pa.Tab
     """
     source = np.repeat(np.arange(len(table)), times)
     repeat = np.arange(len(source)) - np.repeat(np.cumsum(times) - times, times)
-    table = table.take(source)
+    table = pc.take(table, source, boundscheck=False)  # or every column would check them
     return with_column(table, COPY, pa.array(table[COPY].to_numpy() + stride * repeat)), repeat
