@@ -40,14 +40,6 @@ def from_arrays(X: Any, Y: Any = None, groups: Any = None) -> Dataset:
     return Dataset(table, group=None if groups is None else _GROUP, roles=roles)
 
 
-def require_dataset(call: str, data: object) -> None:
-    if not isinstance(data, Dataset):
-        raise InputError(
-            f"{call} takes a Dataset, not {type(data).__name__}; "
-            "make one with dmlc.read(path) or dmlc.Dataset(frame, labels)"
-        )
-
-
 def _table(frame: pd.DataFrame) -> pa.Table:
     """The columns without the index. Arrow has no counterpart of pandas' sparse columns."""
     sparse = {name: t.subtype for name, t in frame.dtypes.items() if isinstance(t, pd.SparseDtype)}

@@ -304,6 +304,14 @@ class Dataset:
         return project(self.full_schema, columns).empty_table()
 
 
+def require_dataset(call: str, data: object) -> None:
+    if not isinstance(data, Dataset):
+        raise InputError(
+            f"{call} takes a Dataset, not {type(data).__name__}; "
+            "make one with dmlc.read(path) or dmlc.Dataset(frame, labels)"
+        )
+
+
 def _count_labels(table: pa.Table, layout: Layout) -> LabelCounts:
     return LabelCounts.of(*layout.discover(table))
 

@@ -37,6 +37,8 @@ def read(
     selects hive partitions. This reads every footer or header, and a CSV file once to settle its
     types. `min_label_count` costs a pass over the labels.
     """
+    if hasattr(data, "columns"):
+        raise InputError("read takes paths; wrap a frame as dmlc.Dataset(frame, labels)")
     urls = [data] if isinstance(data, str | os.PathLike) else list(data)
     if not urls:
         raise InputError("no data was named")

@@ -10,8 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from dmlc.cluster import compute, gather
-from dmlc.data.arrays import require_dataset
-from dmlc.data.dataset import Dataset
+from dmlc.data.dataset import Dataset, require_dataset
 from dmlc.data.shards import Sharding
 from dmlc.errors import InputError, choose
 from dmlc.evaluation.result import Estimate, Evaluation, Outcome, compare

@@ -6,8 +6,7 @@ from typing import Any
 from dask.delayed import Delayed
 
 from dmlc.cluster import compute
-from dmlc.data.arrays import require_dataset
-from dmlc.data.dataset import Dataset
+from dmlc.data.dataset import Dataset, require_dataset
 from dmlc.data.shards import Encoded
 from dmlc.errors import InputError, choose
 from dmlc.factors.structure import Factorization

@@ -14,7 +14,7 @@ from dask.delayed import Delayed
 from scipy.sparse import csr_array
 
 from dmlc.cluster import compute, keep, merge_tree, share, task
-from dmlc.data.dataset import Dataset
+from dmlc.data.dataset import Dataset, require_dataset
 from dmlc.data.files import Location, StorageOptions, Url
 from dmlc.data.labels import LabelCounts, Layout, align
 from dmlc.data.source import Partition
@@ -36,6 +36,7 @@ def profile(
     It takes one pass, or two when labelsets hardly repeat. With `state`, a folder that keeps each
     file's labelset counts, only the rows of new and changed files are read.
     """
+    require_dataset("profile", data)
     known = None if state is None else State(data, Location.of(state, storage_options))
     return _measure(data, known).with_features(_count_features(data, known))
 

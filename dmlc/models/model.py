@@ -13,8 +13,8 @@ from scipy.sparse import issparse, vstack
 
 from dmlc.cluster import compute, share
 from dmlc.data import encoder as encoding
-from dmlc.data.arrays import from_arrays, require_dataset
-from dmlc.data.dataset import Dataset
+from dmlc.data.arrays import from_arrays
+from dmlc.data.dataset import Dataset, require_dataset
 from dmlc.data.files import Location, StorageOptions, Url, reaching
 from dmlc.data.identity import ORIGIN
 from dmlc.data.labels import IndicatorColumns, Labels, layout_of

@@ -140,3 +140,9 @@ def test_other_tools_read_the_output_unchanged(tmp_path, reader, partition_by):
         data.write(tmp_path / "out", overwrite=True, partition_by=partition_by)
     found = READERS[reader](tmp_path / "out").select(table.column_names).to_pylist()
     assert sorted(found, key=lambda row: row["id"]) == table.to_pylist()
+
+
+@pytest.mark.parametrize("call", ["read", "profile", "factorize", "evaluate"])
+def test_a_bare_frame_is_pointed_to_dataset(call):
+    with pytest.raises(dmlc.InputError, match=r"dmlc\.Dataset\(frame, labels\)"):
+        getattr(dmlc, call)(pd.DataFrame({"tags": [["a"]]}))

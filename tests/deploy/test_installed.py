@@ -61,3 +61,8 @@ def test_an_installed_dmlc_runs_the_main_commands(tmp_path, package):
     assert all(file.startswith(str(site)) for file in json.loads(printed.splitlines()[-1]))
     assert "Wrote 100 rows to predicted" in printed
     assert "<svg" in (tmp_path / "report.html").read_text()
+
+    again = [site / "bin/dmlc", "evaluate", "lake", "--model=br", "--folds=2"]
+    cache_log = run(*again, cwd=tmp_path, env=env | {"NUMBA_DEBUG_CACHE": "1"})
+    assert "data loaded" in cache_log
+    assert "data saved" not in cache_log, "a kernel was compiled again"

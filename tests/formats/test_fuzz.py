@@ -1,4 +1,7 @@
-"""Damaged files give a result or an InputError. DMLC_FUZZ_ROUNDS makes the search longer."""
+"""Damaged files give a result or an InputError. For a longer search, under caps:
+
+(ulimit -d 2000000; DMLC_FUZZ_ROUNDS=5000 timeout 600 pytest tests/formats/test_fuzz.py)
+"""
 
 import os
 import random
