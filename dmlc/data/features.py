@@ -90,7 +90,7 @@ def choose_features(
             features.append(_sparse(field, set() if field.name in asked else asked, excluded))
         else:
             features.append(
-                Feature(field.name, kind, _length(values) if kind == "embedding" else 1)
+                Feature(field.name, kind, _length(field, values) if kind == "embedding" else 1)
             )
     for flaw, names in left_out.items():
         note(f"{listed(names)} left out of the features: {flaw}")
@@ -98,6 +98,8 @@ def choose_features(
 
 
 def _in_doubt(field: pa.Field) -> bool:
+    if pa.types.is_fixed_size_list(field.type):
+        return False
     wide = pa.types.is_integer(field.type) and field.type.bit_width > 16
     return wide or kind_of(field.type) in ("category", "embedding") or _named_as_id(field.name)
 
@@ -106,8 +108,10 @@ def _named_as_id(name: str) -> bool:
     return bool(_INDEX.fullmatch(name) or _ID_SUFFIX.fullmatch(name))
 
 
-def _length(lists: pa.ChunkedArray) -> int:
+def _length(field: pa.Field, lists: pa.ChunkedArray) -> int:
     """The one length that these lists have, or 0."""
+    if pa.types.is_fixed_size_list(field.type):
+        return field.type.list_size
     lengths = set(pc.unique(pc.list_value_length(lists)).to_pylist()) - {None, 0}
     return lengths.pop() if len(lengths) == 1 else 0
 
@@ -116,7 +120,7 @@ def _unusable(field: pa.Field, values: pa.ChunkedArray | None) -> str | None:
     kind = kind_of(field.type)
     if kind is None:
         return f"its type is {field.type}"
-    if kind == "embedding" and not _length(values):
+    if kind == "embedding" and not _length(field, values):
         return "its lists have no common length"
     return None
 
