@@ -36,7 +36,8 @@ class Trees(Scorer):
             (right > places) & (right < len(places)) & (self.nodes["feature"] < len(self.columns))
         )
         sound = np.where(self.nodes["feature"] < 0, leaf, fork).all()
-        sound = sound and self.nodes.dtype == _NODE and len(self.columns)
+        if self.nodes.dtype != _NODE or not len(self.columns):
+            raise ValueError("a tree has another layout")
         if not sound or self.roots.min() < 0 or self.roots.max() >= len(places):
             raise ValueError("a tree points outside itself")
 
