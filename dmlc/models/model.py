@@ -23,8 +23,7 @@ from dmlc.data.publish import Output
 from dmlc.data.roles import Roles, patterns
 from dmlc.errors import InputError, listed, note
 from dmlc.imbalance.measures import minority
-from dmlc.learners import ridge
-from dmlc.learners.base import Scorer
+from dmlc.learners import base, estimator, homer, iblr, ridge, stack, trees
 from dmlc.learners.predictor import Predictor
 from dmlc.learners.targets import Targets
 from dmlc.metrics import check_zero_division
@@ -211,8 +210,7 @@ def load(url: Url, *, trusted: Sequence[str] = (), storage_options: StorageOptio
         content = location.fs.cat_file(path)
     except FileNotFoundError as error:
         raise InputError(f"{path} is missing") from error
-    types = [*_PARTS, *Scorer.__subclasses__()]
-    model = storage.parse(content, types, patterns(trusted), path)
+    model = storage.parse(content, _PARTS, patterns(trusted), path)
     if not isinstance(model, Model):
         raise InputError(f"{path} is damaged: it holds no model")
     model.inputs.append(location)
@@ -222,7 +220,10 @@ def load(url: Url, *, trusted: Sequence[str] = (), storage_options: StorageOptio
 _PARTS = (
     *(Model, Summary, Trial, Roles, Predictor, Targets, Index, ridge.Scaling, ridge.Basis),
     *(encoding.Encoder, encoding.Numbers, encoding.Categories, encoding.Sparse, encoding.Text),
+    *(base.Average, base.Constant, estimator.Classifier, trees.Trees, ridge.Ridge, stack.Stacked),
+    *(homer.Fork, iblr.Neighbourhood),
 )
+"""Every type that a model file may name."""
 
 
 def _unchanged(table: pa.Table) -> pa.Table:

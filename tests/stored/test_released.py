@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import dmlc
+from tests.helpers import python_process
 
 RELEASES = sorted(Path(__file__).parent.glob("format-*"))
 MODELS = [model for release in RELEASES for model in sorted(release.glob("models/*"))]
@@ -29,3 +30,9 @@ def test_a_model_predicts_what_it_did(path):
     expected = json.loads((release / "predictions.json").read_text())[path.name]
     assert table["tags"].to_pylist() == expected["tags"]
     assert np.allclose(table["prob_a"], expected["prob_a"], atol=1e-3)
+
+
+def test_models_load_in_a_process_that_has_trained_none():
+    script = "import sys, dmlc; [dmlc.load(path) for path in sys.argv[1:]]"
+    with python_process("-c", script, *MODELS) as process:
+        assert process.wait(timeout=90) == 0
