@@ -23,11 +23,9 @@ FILE_ROWS = 100_000
 
 def write_lakes(folder: Path) -> pa.Table:
     """Write the same rows as they come and by labelset, and give other rows to test on."""
-    data = dmlc.planted(ROWS + HELD_OUT, LABELS, FEATURES, imbalance=4)
+    table = dmlc.planted(ROWS + HELD_OUT, LABELS, FEATURES, imbalance=4).to_table()
     (folder / "shuffled").mkdir()
     (folder / "sorted").mkdir()
-    pieces = (piece for part in data.source.partitions() for piece in part)
-    table = pa.concat_tables(batch for piece in pieces for batch in piece.read(data.schema.names))
     held_out, table = table[:HELD_OUT].combine_chunks(), table[HELD_OUT:].combine_chunks()
     by_labelset = np.lexsort([table[f"y{j}"].to_numpy() for j in range(LABELS)])
     write = partial(pq.write_table, use_dictionary=False, compression=None, row_group_size=25_000)

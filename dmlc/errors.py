@@ -42,6 +42,11 @@ def listed(names: Iterable[object], most: int = 6) -> str:
     return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
 
 
+def one_line(value: object) -> str:
+    """A repr without the line breaks that scikit-learn puts in long ones."""
+    return " ".join(repr(value).split())
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The end of a message about a misspelt name: the nearest match, or what there is."""
     folded = {choice.casefold(): choice for choice in known}

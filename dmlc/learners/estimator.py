@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from dmlc.data.encoder import Matrix
 from dmlc.data.rows import Rows
-from dmlc.errors import InputError
+from dmlc.errors import InputError, one_line
 from dmlc.learners.base import (
     Constant,
     Learner,
@@ -59,7 +59,7 @@ class Estimator(Learner):
         return clone(self.estimator)
 
     def describe(self) -> str:
-        return _one_line(self.estimator)
+        return one_line(self.estimator)
 
 
 class PrunedTree(Estimator):
@@ -95,7 +95,7 @@ class Classifier(Scorer):
         try:
             probabilities = self._probabilities(self.view(X))
         except ValueError as error:
-            raise InputError(f"{_one_line(self.estimator)} cannot predict: {error}") from error
+            raise InputError(f"{one_line(self.estimator)} cannot predict: {error}") from error
         real = self.classes >= 0
         found = csr_array(probabilities[:, real].astype(np.float32))
         placed = found.data, self.classes[real][found.indices], found.indptr
@@ -105,7 +105,3 @@ class Classifier(Scorer):
         if hasattr(self.estimator, "predict_proba"):
             return self.estimator.predict_proba(X)
         return self.estimator.predict(X)[:, None] == np.arange(len(self.classes))
-
-
-def _one_line(estimator: Any) -> str:
-    return " ".join(repr(estimator).split())

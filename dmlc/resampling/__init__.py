@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dmlc.errors import InputError, choose
+from dmlc.errors import InputError, choose, one_line
 from dmlc.registry import SAMPLERS, names_in
 from dmlc.resampling.base import Chain, Sampler
 
@@ -34,4 +34,4 @@ def sampler_name(method: str | Sampler | None) -> str:
     if isinstance(method, Chain):
         return "+".join(map(sampler_name, method.samplers))
     names = {repr(make()): name for name, make in SAMPLERS.items()} | {"None": "none"}
-    return names.get(repr(method), " ".join(repr(method).split()))
+    return names.get(repr(method), one_line(method))
