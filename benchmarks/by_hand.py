@@ -16,7 +16,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.preprocessing import OneHotEncoder
 
 from dmlc.data.sparse import to_csr
-from dmlc.learners.base import for_sklearn
+from dmlc.learners.base import narrowed
 
 
 def _read(data: Path, starts: tuple[str, ...] = ("",)) -> pa.Table:
@@ -37,7 +37,7 @@ def _labels(table: pa.Table) -> csr_array:
 def _features(table: pa.Table, encoder: OneHotEncoder) -> Any:
     X = table.select([name for name in table.column_names if name[0] == "x"])
     if pa.types.is_struct(kind := X.field(0).type):
-        return for_sklearn(to_csr(X["x"], 50_000))
+        return narrowed(to_csr(X["x"], 50_000))
     if pa.types.is_fixed_size_list(kind):
         return pc.list_flatten(X["x"]).to_numpy().reshape(len(X), -1)
     if pa.types.is_string(kind):

@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold
 import dmlc
 from dmlc.cluster import compute
 from dmlc.data.shards import Encoded
-from dmlc.learners.base import for_sklearn
+from dmlc.learners.base import narrowed
 
 SLIDES = "emotions image scene yeast slashdot genbase medical enron bibtex corel5k".split()  # noqa: SIM905
 REMEDIAL = ["cal500", "corel5k", "enron", "yeast", "genbase", "medical"]
@@ -26,7 +26,7 @@ def path_of(name: str) -> Path:
 def arrays(name: str) -> tuple[Any, np.ndarray]:
     """The features as dmlc's learners see them, and the labels, for every contender alike."""
     (rows,) = compute("", Encoded.of(dmlc.read(path_of(name)), 0).sample(100_000))
-    return for_sklearn(rows.X), rows.Y.toarray()
+    return narrowed(rows.X), rows.Y.toarray()
 
 
 def folds(name: str, count: int) -> Iterator[tuple[Any, np.ndarray, Any, np.ndarray]]:

@@ -22,6 +22,7 @@ from dask.utils import funcname
 from threadpoolctl import ThreadpoolController
 
 from dmlc.errors import InputError, note, watcher
+from dmlc.threads import Crew
 from dmlc.version import __version__
 
 _in_task: ContextVar[bool] = ContextVar("in_task", default=False)
@@ -177,9 +178,13 @@ def _local_scheduler() -> Iterator[dict[str, Any]]:
     if scheduler not in ("threads", "threading") or dask.config.get("pool", None):
         yield {"scheduler": scheduler}
         return
-    threads = dask.config.get("num_workers", None) or CPU_COUNT
-    with threaded.ContextAwareThreadPoolExecutor(threads) as pool:
+    with crew() as pool:
         yield {"scheduler": threaded.get, "pool": pool}  # naming it would import distributed
+
+
+def crew() -> Crew:
+    """This process's threads, as many as Dask would use."""
+    return Crew(1 if _in_worker() else dask.config.get("num_workers", None) or CPU_COUNT)
 
 
 def _run_on(client: Any, values: Sequence[Delayed], tell: Callable[[int, int], None]) -> list[Any]:

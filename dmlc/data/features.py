@@ -38,17 +38,22 @@ class Feature:
 
 
 def is_number(type_: pa.DataType) -> bool:
-    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal)
-    return any(test(type_) for test in tests)
+    types = pa.types
+    return (
+        types.is_floating(type_)
+        or types.is_integer(type_)
+        or types.is_boolean(type_)
+        or types.is_decimal(type_)
+    )
 
 
 def kind_of(type_: pa.DataType) -> Kind | None:
     if pa.types.is_dictionary(type_):
         return "category" if kind_of(type_.value_type) in ("category", "number", "time") else None
-    if is_text(type_):
-        return "category"
     if is_number(type_) or pa.types.is_duration(type_) or pa.types.is_time(type_):
         return "number"
+    if is_text(type_):
+        return "category"
     if pa.types.is_timestamp(type_) or pa.types.is_date(type_):
         return "time"
     if is_list(type_) and is_number(type_.value_type):

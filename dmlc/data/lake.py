@@ -7,14 +7,16 @@ from itertools import accumulate
 
 import pyarrow as pa
 from dask.delayed import Delayed
+from fsspec.implementations.local import LocalFileSystem
 
-from dmlc.cluster import compute
+from dmlc.cluster import compute, crew
 from dmlc.data import formats, hive
 from dmlc.data.files import Location, discover, request_all
 from dmlc.data.formats.base import File, Piece, ReadOptions, Scan
 from dmlc.data.schema import conform, project, unify
 from dmlc.data.source import Partition, Source, Starts, count_rows
 from dmlc.errors import InputError
+from dmlc.threads import parallel_map
 
 _PARTITION_BYTES = (16 << 20, 128 << 20)
 _PIECES_PER_PARTITION = 256
@@ -126,7 +128,14 @@ def _rows_of(file: File, piece: Piece, schema: pa.Schema) -> list[int] | Delayed
 
 def _scan_all(files: Sequence[File], options: ReadOptions, format: str | None) -> dict[str, Scan]:
     scan = partial(formats.scan, options=options, format=format)
-    scans = request_all(files[0].fs, scan, files) if files else []
+    if not files:
+        return {}
+    fs, is_text = files[0].fs, (format or formats.format_of(files[0])) != "parquet"
+    if is_text and (isinstance(fs, LocalFileSystem) or len(files) == 1):
+        with crew():  # text is read whole, so the wait is for the cores and not for the store
+            scans = list(parallel_map(scan, files))
+    else:
+        scans = request_all(fs, scan, files)
     return {file.path: found for file, found in zip(files, scans, strict=True)}
 
 

@@ -14,6 +14,7 @@ from dask.delayed import Delayed
 
 from dmlc.cluster import gather, merge_tree, task
 from dmlc.data.source import Partition, Request, Source, Starts
+from dmlc.threads import ahead, parallel_map
 
 Merge = Callable[[Any, Any], Any]
 Reader = Callable[[Sequence[str]], Iterator[pa.Table]]
@@ -43,13 +44,15 @@ class _Recipe:
     def batches(
         self, part: Partition, starts: Starts | None, args: Sequence[Any], columns: Sequence[str]
     ) -> Iterator[pa.Table]:
-        for table in self.request(columns).stream(part, starts):
+        def transform(table: pa.Table) -> pa.Table | None:
             for step, step_args in zip(self.steps, args, strict=True):
                 table = step.function(table, *step_args)
                 if not len(table):
-                    break
-            else:
-                yield table.select(list(dict.fromkeys(columns)))
+                    return None
+            return table.select(list(dict.fromkeys(columns)))
+
+        tables = parallel_map(transform, ahead(self.request(columns).stream(part, starts)))
+        return (table for table in tables if table is not None)
 
 
 @dataclass(frozen=True)
@@ -138,7 +141,7 @@ def _summarise(
     batches: Iterator[pa.Table],
     *args: Any,
 ) -> Any:
-    summaries = (summarise(batch, *args) for batch in batches)
+    summaries = parallel_map(lambda batch: summarise(batch, *args), batches)
     first = next(summaries, None)
     if first is None:
         return summarise(schema.empty_table(), *args)

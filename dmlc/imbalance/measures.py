@@ -21,7 +21,7 @@ def irlbl(counts: np.ndarray) -> np.ndarray:
 
 def mean_ir(ratios: np.ndarray) -> float:
     present = ratios[~np.isnan(ratios)]
-    return math.fsum(present) / len(present) if len(present) else math.nan
+    return math.fsum(present.tolist()) / len(present) if len(present) else math.nan
 
 
 def minority(counts: np.ndarray) -> np.ndarray:

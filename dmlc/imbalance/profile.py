@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from operator import itemgetter
 from weakref import WeakKeyDictionary
 
@@ -22,6 +22,7 @@ from dmlc.imbalance.labelsets import Census, LabelsetTable
 from dmlc.imbalance.measures import ScumbleSums
 from dmlc.imbalance.result import Profile
 from dmlc.imbalance.state import State
+from dmlc.threads import parallel_map
 
 _KEPT_BYTES = 96 << 20
 """How much the workers may hold, in all, of labelset tables that save a second pass."""
@@ -80,8 +81,7 @@ def _survey(
     batches: Iterator[pa.Table], layout: Layout, budget: int
 ) -> tuple[Census, list[bytes] | None]:
     census, packed = Census.empty(), []
-    for batch in batches:
-        table = LabelsetTable.read(layout, batch)
+    for table in parallel_map(partial(LabelsetTable.read, layout), batches):
         census = census.merge(table.census())
         if budget >= 0:
             packed.append(table.pack())
@@ -112,12 +112,13 @@ def _score_batches(batches: Iterator[pa.Table], layout: Layout, counts: LabelCou
 
 
 def _score(tables: Iterable[LabelsetTable], counts: LabelCounts) -> ScumbleSums:
-    nothing = csr_array((0, len(counts.names)), dtype=np.int8)
-    sums = ScumbleSums.of(nothing, np.zeros(0, np.int64), counts.counts)
-    for table in tables:
+    def score(table: LabelsetTable) -> ScumbleSums:
         labelsets = align(table.labelsets, table.names, counts.names)
-        sums = sums.merge(ScumbleSums.of(labelsets, table.rows, counts.counts))
-    return sums
+        return ScumbleSums.of(labelsets, table.rows, counts.counts)
+
+    nothing = csr_array((0, len(counts.names)), dtype=np.int8)
+    neutral = ScumbleSums.of(nothing, np.zeros(0, np.int64), counts.counts)
+    return reduce(ScumbleSums.merge, parallel_map(score, tables), neutral)
 
 
 def _count_features(data: Dataset, state: State | None) -> int:

@@ -191,7 +191,7 @@ class Score(Measuring, Modelled, Reading):
 
     def run(self) -> Result:
         model, data = self.load(), self.read()
-        if not data.roles.labels:
+        if not data.roles.labels:  # in a text file, being a label decides how a column is parsed
             data = self.read(labels=model.roles.labels, label_sep=model.roles.label_sep)
         return model.score(data, self.zero_division)
 

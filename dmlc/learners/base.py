@@ -109,8 +109,8 @@ def dense(X: Matrix) -> np.ndarray:
     return X.toarray() if issparse(X) else X
 
 
-def for_sklearn(X: Matrix) -> Matrix:
-    """scikit-learn's compiled code takes sparse matrices with 32-bit indices only."""
+def narrowed(X: Matrix) -> Matrix:
+    """With 32-bit indices if it is sparse: they are smaller, and all that scikit-learn takes."""
     if not issparse(X):
         return X
     return type(X)((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)

@@ -19,7 +19,7 @@ from dmlc.learners.base import (
     Scorer,
     Share,
     dense,
-    for_sklearn,
+    narrowed,
     take_columns,
     used_columns,
 )
@@ -89,7 +89,7 @@ class Classifier(Scorer):
     def view(self, X: Matrix) -> Matrix:
         """The features as the estimator takes them."""
         X = X if self.columns is None else take_columns(X, self.columns)
-        return for_sklearn(X) if get_tags(self.estimator).input_tags.sparse else dense(X)
+        return narrowed(X) if get_tags(self.estimator).input_tags.sparse else dense(X)
 
     def scores(self, X: Matrix) -> csr_array:
         try:

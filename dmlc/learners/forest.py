@@ -1,7 +1,7 @@
-"""Forests of scikit-learn's trees, whose size does not grow with the number of labelsets."""
+"""Forests whose size does not grow with the number of labelsets."""
 
+import math
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import sklearn
@@ -12,11 +12,13 @@ from dmlc.data.encoder import Matrix
 from dmlc.data.identity import draw, salt
 from dmlc.data.rows import Rows
 from dmlc.errors import InputError
-from dmlc.learners.base import Learner, Share, dense, for_sklearn, take_columns, used_columns
+from dmlc.learners import sparse_tree
+from dmlc.learners.base import Learner, Share, dense, narrowed, take_columns, used_columns
+from dmlc.learners.sparse_tree import CODE_SIZE
 from dmlc.learners.targets import Factors, Targets
-from dmlc.learners.trees import Trees
+from dmlc.learners.trees import Trees, nodes_of
+from dmlc.threads import parallel_map
 
-_CODE_SIZE = 8
 _GROWING_ROWS = 32_768
 _FORKS = 4096
 _LEAST_SPLIT = 6
@@ -34,7 +36,7 @@ class Forest(Learner):
     """
 
     def __init__(
-        self, trees: int = 100, max_features: str | float = "sqrt", forests: int = 8
+        self, trees: int = 100, max_features: str | float | None = "sqrt", forests: int = 8
     ) -> None:
         self.trees = trees
         self.max_features = max_features
@@ -62,22 +64,22 @@ class Forest(Learner):
         columns = used_columns(rows.X)
         X, T = take_columns(rows.X, columns), targets.encode(rows.Y)
         most = self._growing_rows(targets)
-        whole = _splitter_layout(X) if len(rows) <= most else None
-        count = max(share.members, self._trees(share.bundles))
-        trees = []
-        for number in range(share.member, count, share.members):
+        whole = self._layout(X) if len(rows) <= most else None
+
+        def tree(number: int) -> Trees:
             random = np.random.default_rng(salt(seed, "tree", number))
             weight = self._weights(rows, random)
             with sklearn.config_context(skip_parameter_validation=True):
                 if whole is not None:
-                    tree = self._grow(whole, T, weight, targets, random)
+                    nodes = self._grow(whole, T, weight, targets, random)
                 else:
                     some = _sample(rows, most, seed, number)
-                    tree = self._grow(
-                        _splitter_layout(X[some]), T[some], weight[some], targets, random
-                    )
-            trees.append(Trees.of(tree.tree_, columns, X, T, weight * rows.weight))
-        return Trees.join(trees)
+                    sampled = self._layout(X[some]), T[some], weight[some]
+                    nodes = self._grow(*sampled, targets, random)
+            return Trees.of(nodes, columns, X, T, weight * rows.weight)
+
+        count = max(share.members, self._trees(share.bundles))
+        return Trees.join(list(parallel_map(tree, range(share.member, count, share.members))))
 
     def lighter(self) -> "Forest":
         return sklearn.clone(self).set_params(trees=max(1, self.trees // 4))
@@ -85,12 +87,33 @@ class Forest(Learner):
     def _check(self) -> None:
         """The trees skip scikit-learn's own checks, which cost more than a small tree."""
         counts = self.get_params()
-        share = counts.pop("max_features")
+        del counts["max_features"]
         for name, count in counts.items():
             if not isinstance(count, Integral) or int(count) < 1:
                 raise InputError(f"a forest's {name} must be a whole number of at least 1")
-        if share not in ("sqrt", "log2") and not (isinstance(share, float) and 0 < share <= 1):
-            raise InputError("a forest's max_features must be 'sqrt', 'log2' or a share up to 1.0")
+        self._features(1)
+
+    def _features(self, width: int) -> int:
+        """How many of so many columns a split tries, by scikit-learn's rules."""
+        match np.asarray(self.max_features).tolist():  # searches draw NumPy's numbers
+            case None:
+                return width
+            case "sqrt":
+                return math.isqrt(width)
+            case "log2":
+                return max(1, int(math.log2(width)))
+            case int(count) if count >= 1:
+                return min(count, width)
+            case float(share) if 0 < share <= 1:
+                return max(1, int(share * width))
+        raise InputError(
+            "a forest's max_features must be 'sqrt', 'log2', a count, a share up to 1.0, or None"
+        )
+
+    def _layout(self, X: Matrix) -> Matrix:
+        """Sparse only where sparse splits are the faster, and else with columns contiguous."""
+        sparse = issparse(X) and X.nnz <= 0.05 * X.shape[0] * X.shape[1]
+        return X if sparse else np.asfortranarray(dense(X))
 
     def _trees(self, bundles: int) -> int:
         return self.trees * _TASKS // max(_TASKS, bundles)
@@ -100,7 +123,7 @@ class Forest(Learner):
 
     def _least_split(self, rows: int) -> int:
         """Where labelsets are many, the last splits cost the most and only fit noise."""
-        return min(_LEAST_SPLIT, 2 + rows // 50)
+        return max(min(_LEAST_SPLIT, 2 + rows // 50), rows // _FORKS)
 
     def _weights(self, rows: Rows, random: np.random.Generator) -> np.ndarray:
         return np.ones(len(rows))
@@ -112,14 +135,17 @@ class Forest(Learner):
         weight: np.ndarray,
         targets: Targets,
         random: np.random.Generator,
-    ) -> Any:
+    ) -> np.ndarray:
+        if issparse(X):
+            features, least = self._features(X.shape[1]), self._least_split(X.shape[0])
+            return sparse_tree.grow(X, T @ _codes(targets, random), features, least, random)
         tree = ExtraTreeRegressor(**self._settings(X, random))
-        return tree.fit(X, T @ _codes(targets, random), check_input=False)
+        return nodes_of(tree.fit(X, T @ _codes(targets, random), check_input=False))
 
-    def _settings(self, X: Matrix, random: np.random.Generator) -> dict[str, Any]:
+    def _settings(self, X: Matrix, random: np.random.Generator) -> dict[str, object]:
         return {
-            "max_features": self.max_features,
-            "min_samples_split": max(self._least_split(X.shape[0]), X.shape[0] // _FORKS),
+            "max_features": self._features(X.shape[1]),
+            "min_samples_split": self._least_split(X.shape[0]),
             "random_state": random.integers(1 << 32),
         }
 
@@ -131,7 +157,7 @@ class RandomForest(Forest):
     bootstrap draws whole units, so a row's copies are in or out together.
     """
 
-    def __init__(self, trees: int = 100, max_features: str | float = "sqrt") -> None:
+    def __init__(self, trees: int = 100, max_features: str | float | None = "sqrt") -> None:
         self.trees = trees
         self.max_features = max_features
 
@@ -146,7 +172,11 @@ class RandomForest(Forest):
         return _GROWING_ROWS if len(targets) <= 256 else _GROWING_ROWS // 4
 
     def _least_split(self, rows: int) -> int:
-        return 2
+        return max(2, rows // _FORKS)
+
+    def _layout(self, X: Matrix) -> Matrix:
+        X = super()._layout(X)
+        return narrowed(X.tocsc()) if issparse(X) else X
 
     def _weights(self, rows: Rows, random: np.random.Generator) -> np.ndarray:
         units, unit = np.unique(rows.unit, return_inverse=True)
@@ -160,19 +190,19 @@ class RandomForest(Forest):
         weight: np.ndarray,
         targets: Targets,
         random: np.random.Generator,
-    ) -> Any:
+    ) -> np.ndarray:
         # Rows outside the bootstrap all take class 0, which keeps their labelsets out of the tree.
         classes = (T @ np.arange(1, len(targets) + 1)).astype(np.intp) * (weight > 0)
         tree = DecisionTreeClassifier(**self._settings(X, random))
-        return tree.fit(X, classes, sample_weight=weight, check_input=False)
+        return nodes_of(tree.fit(X, classes, sample_weight=weight, check_input=False))
 
 
 def _codes(targets: Targets, random: np.random.Generator) -> np.ndarray:
     """Whole numbers, which add exactly, so that a node of one labelset is never split."""
-    if len(targets) <= _CODE_SIZE and not np.any(np.diff(targets.factor_of_class) == 0):
+    if len(targets) <= CODE_SIZE and not np.any(np.diff(targets.factor_of_class) == 0):
         return np.eye(len(targets))
-    of_labels = random.standard_normal((targets.labelsets.shape[1], _CODE_SIZE))
-    codes = random.standard_normal((len(targets), _CODE_SIZE)) + targets.labelsets @ of_labels
+    of_labels = random.standard_normal((targets.labelsets.shape[1], CODE_SIZE))
+    codes = random.standard_normal((len(targets), CODE_SIZE)) + targets.labelsets @ of_labels
     return np.rint(codes * 64)
 
 
@@ -183,10 +213,3 @@ def _sample(rows: Rows, size: int, seed: int, tree: int) -> np.ndarray:
     rare &= counts <= max(_RARE_ROWS, size / 4 / len(counts))
     drawn = draw(rows.key, seed, "grow", tree) < size / len(rows)
     return np.flatnonzero(drawn | (rows.Y @ rare.astype(np.int32) > 0))
-
-
-def _splitter_layout(X: Matrix) -> Matrix:
-    """Columns contiguous, and sparse only where scikit-learn's sparse splitter is the faster."""
-    if not issparse(X) or X.nnz > 0.05 * X.shape[0] * X.shape[1]:
-        return np.asfortranarray(dense(X))
-    return for_sklearn(X.tocsc())

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import islice, product
 from operator import add
 
 import numpy as np
@@ -13,6 +14,7 @@ from dmlc.data.identity import salt
 from dmlc.data.rows import Rows
 from dmlc.learners.base import Constant, Learner, Scorer, Share
 from dmlc.learners.targets import Factors, Targets
+from dmlc.threads import parallel_map, spare
 
 _CELLS = 1 << 20
 _ROWS = 4096
@@ -57,12 +59,16 @@ class Predictor:
 
     def blocks(self, X: Matrix) -> Iterator[tuple[slice, Prediction]]:
         """Predict a few rows at a time, which bounds memory however many labels there are."""
-        step = max(64, min(_ROWS, _CELLS // len(self.targets[0].factor_of_label)))
-        for start in range(0, X.shape[0], step):
+        for_each_core = max(_ROWS // 8, X.shape[0] // (1 + spare()) + 1)
+        step = max(64, min(_ROWS, for_each_core, _CELLS // len(self.targets[0].factor_of_label)))
+
+        def predict(start: int) -> tuple[slice, Prediction]:
             rows = slice(start, start + step)
             block = X[rows]
             scores = [scorer.scores(block) for scorer in self.scorers]
-            yield rows, Prediction.of(self.targets, scores).decided(self.thresholds)
+            return rows, Prediction.of(self.targets, scores).decided(self.thresholds)
+
+        return parallel_map(predict, range(0, X.shape[0], step))
 
     def predict(self, X: Matrix) -> Prediction:
         return Prediction.join([prediction for _, prediction in self.blocks(X)])
@@ -79,7 +85,8 @@ def fit_bundles(learner: Learner, bundles: Sequence[Factors], rows: Rows, seed: 
     members = learner.members(1, len(bundles))
     shares = [Share(member, members, len(bundles)) for member in range(members)]
     targets = [Targets.of(bundle, rows.Y) for bundle in bundles]
-    fits = (
-        [fit_member(learner, rows, classes, seed, share) for share in shares] for classes in targets
+    fitted = parallel_map(
+        lambda job: fit_member(learner, rows, job[0], seed, job[1]), product(targets, shares)
     )
+    fits = (list(islice(fitted, members)) for _ in targets)
     return Predictor(targets, list(map(learner.combine, fits, targets)))

@@ -11,6 +11,7 @@ from dmlc.data.encoder import Matrix
 from dmlc.data.rows import Rows
 from dmlc.learners.base import Scorer, dense, take_columns, used_columns
 from dmlc.learners.targets import Targets
+from dmlc.threads import parallel_map
 
 EXACT_ROWS = 6144
 Kernel = Literal["laplace", "gauss", "linear"]
@@ -216,23 +217,29 @@ def _solve_primal(
     basis: Basis, Z: Matrix, T: csr_array, mean: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
     """The normal equations, summed over blocks of rows."""
-    size = Z.shape[1] if basis.landmarks is None else basis.landmarks.shape[0]
-    gram, sums = np.eye(size), np.zeros((size, T.shape[1]))
-    if basis.landmarks is not None:
-        gram = gram * 1e-3 + basis.of(basis.landmarks)
-    gram *= _PENALTY[basis.kernel]
-    step = Z.shape[0] if basis.landmarks is None else 4 * _BLOCK
-    for start in range(0, Z.shape[0], step):
-        block = slice(start, start + step)
+
+    def equations(block: slice) -> tuple[np.ndarray, np.ndarray]:
         root = np.sqrt(weight[block], dtype=np.float64)
         features = diags_array(root) @ basis.of(Z[block])
-        gram += dense(features.T @ features)
-        sums += dense((diags_array(root) @ T[block]).T @ features).T - np.outer(
-            root @ features, mean
-        )
+        sums = dense((diags_array(root) @ T[block]).T @ features).T
+        return dense(features.T @ features), sums - np.outer(root @ features, mean)
+
+    if basis.landmarks is None:
+        gram, sums = equations(slice(None))
+        gram[np.diag_indices_from(gram)] += _PENALTY[basis.kernel]
+        return _solve(gram, sums)
+    gram = np.eye(basis.landmarks.shape[0]) * 1e-3 + basis.of(basis.landmarks)
+    gram, sums = gram * _PENALTY[basis.kernel], np.zeros((len(gram), T.shape[1]))
+    step = 4 * _BLOCK
+    for more in parallel_map(
+        equations, (slice(at, at + step) for at in range(0, Z.shape[0], step))
+    ):
+        gram += more[0]
+        sums += more[1]
     return _solve(gram, sums)
 
 
 def _solve(gram: np.ndarray, sums: np.ndarray) -> np.ndarray:
-    factor = scipy.linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    by_column = gram if gram.flags.f_contiguous else gram.T  # it is symmetric; this saves a copy
+    factor = scipy.linalg.cho_factor(by_column, overwrite_a=True, check_finite=False)
     return scipy.linalg.cho_solve(factor, sums, overwrite_b=True, check_finite=False)

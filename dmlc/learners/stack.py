@@ -16,6 +16,7 @@ from dmlc.learners.choice import Choices, fit_weights
 from dmlc.learners.forest import Forest
 from dmlc.learners.ridge import Ridge
 from dmlc.learners.targets import Factors, Targets
+from dmlc.threads import parallel_map
 
 CLUES = {  # the weight before any held-out row is seen, and a typical size
     "forest": (1.0, 0.15),
@@ -81,10 +82,10 @@ class Stack(Learner):
         stacks = [scorer for scorer in scorers if isinstance(scorer, Stacked)]
         if len(stacks) < len(scorers):
             return super().tune(scorers, held_out)
-        folds = [
-            (stack, rows, stack.choices(rows.X))
-            for stack, rows in zip(stacks, held_out, strict=True)
-        ]
+        found = parallel_map(
+            lambda fold: stacks[fold].choices(held_out[fold].X), range(len(stacks))
+        )
+        folds = list(zip(stacks, held_out, found, strict=True))
         seen = [
             choices.observed(stack.targets.classes(rows.Y).toarray())
             for stack, rows, choices in folds

@@ -9,9 +9,9 @@ from scipy.sparse import csr_array, issparse, vstack
 
 from dmlc.data.encoder import Matrix
 from dmlc.jit import kernel
-from dmlc.learners.base import Scorer, take_columns
+from dmlc.learners.base import Scorer, narrowed, take_columns
 
-_NODE = np.dtype([("feature", np.int32), ("threshold", np.float32), ("right", np.int32)])
+NODE = np.dtype([("feature", np.int32), ("threshold", np.float32), ("right", np.int32)])
 _BLOCK_ROWS = 4096
 _LANES = 64
 
@@ -36,30 +36,23 @@ class Trees(Scorer):
             (right > places) & (right < len(places)) & (self.nodes["feature"] < len(self.columns))
         )
         sound = np.where(self.nodes["feature"] < 0, leaf, fork).all()
-        if self.nodes.dtype != _NODE or not len(self.columns):
+        if self.nodes.dtype != NODE or not len(self.columns):
             raise ValueError("a tree has another layout")
         if not sound or self.roots.min() < 0 or self.roots.max() >= len(places):
             raise ValueError("a tree points outside itself")
 
     @classmethod
     def of(
-        cls, tree: Any, columns: np.ndarray, X: Matrix, T: csr_array, weight: np.ndarray
+        cls, nodes: np.ndarray, columns: np.ndarray, X: Matrix, T: csr_array, weight: np.ndarray
     ) -> "Trees":
-        """A scikit-learn tree's splits, with leaves that hold the weighted mean of `T` over `X`."""
-        is_leaf = tree.children_left < 0
-        nodes = np.empty(tree.node_count, _NODE)
-        nodes["feature"] = np.where(is_leaf, -1, tree.feature)
-        nodes["right"] = np.where(is_leaf, np.cumsum(is_leaf) - 1, tree.children_right)
-        rounded = tree.threshold.astype(np.float32)
-        below = np.nextafter(rounded, np.float32(-np.inf))
-        nodes["threshold"] = np.where(rounded > tree.threshold, below, rounded)
+        """One tree, with leaves that hold the weighted mean of `T` over `X`."""
         roots = np.zeros(1, np.int32)
         leaves = _leaves(X, nodes, roots)[:, 0]
-        totals = np.bincount(leaves, weight, minlength=is_leaf.sum())
+        totals = np.bincount(leaves, weight, minlength=(len(nodes) + 1) // 2)
         shares = (weight / np.maximum(totals[leaves], 1e-300)).astype(np.float32)
         rows = np.arange(len(leaves) + 1, dtype=np.int32)
         membership = csr_array((shares, leaves, rows), shape=(len(leaves), len(totals)))
-        return cls(columns, nodes, roots, membership.T.tocsr() @ T)
+        return cls(columns, nodes, roots, narrowed(membership.T.tocsr() @ T))
 
     @classmethod
     def join(cls, trees: Sequence["Trees"]) -> "Trees":
@@ -79,10 +72,22 @@ class Trees(Scorer):
 
     def scores(self, X: Matrix) -> csr_array:
         leaves = _leaves(take_columns(X, self.columns), self.nodes, self.roots)
-        votes = np.full(leaves.size, 1 / len(self.roots), np.float32)
-        offsets = np.arange(0, leaves.size + 1, len(self.roots), dtype=np.int32)
-        shape = len(leaves), self.values.shape[0]
-        return csr_array((votes, leaves.ravel(), offsets), shape=shape) @ self.values
+        values, width = self.values, self.values.shape[1]
+        means = _mean_of_leaves(leaves, values.data, values.indices, values.indptr, width)
+        return csr_array(means, shape=(len(leaves), width))
+
+
+def nodes_of(tree: Any) -> np.ndarray:
+    """The nodes of a fitted scikit-learn tree, whose thresholds have double precision."""
+    tree = tree.tree_
+    is_leaf = tree.children_left < 0
+    nodes = np.empty(tree.node_count, NODE)
+    nodes["feature"] = np.where(is_leaf, -1, tree.feature)
+    nodes["right"] = np.where(is_leaf, np.cumsum(is_leaf) - 1, tree.children_right)
+    rounded = tree.threshold.astype(np.float32)
+    below = np.nextafter(rounded, np.float32(-np.inf))
+    nodes["threshold"] = np.where(rounded > tree.threshold, below, rounded)
+    return nodes
 
 
 def _leaves(X: Matrix, nodes: np.ndarray, roots: np.ndarray) -> np.ndarray:
@@ -145,3 +150,38 @@ def _descend_sparse(
             leaves[row, tree] = nodes[place].right
         for entry in range(offsets[row], offsets[row + 1]):
             spread[columns[entry]] = 0
+
+
+@kernel
+def _mean_of_leaves(
+    leaves: np.ndarray, shares: np.ndarray, classes: np.ndarray, offsets: np.ndarray, width: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's mean over its leaves, as CSR. SciPy's product would wait for each leaf, twice."""
+    trees, room = leaves.shape[1], 0
+    spans = np.empty((len(leaves), trees, 2), np.uint32)
+    for row in range(len(leaves)):
+        entries = 0
+        for tree in range(trees):
+            leaf = np.uint32(leaves[row, tree])
+            spans[row, tree, 0], spans[row, tree, 1] = offsets[leaf], offsets[leaf + 1]
+            entries += offsets[leaf + 1] - offsets[leaf]
+        room += min(entries, width)
+    means, voted = np.empty(room, np.float32), np.empty(room + 1, np.int32)
+    ends, sums = np.zeros(len(leaves) + 1, np.int32), np.zeros(width, np.float32)
+    vote, last_row, stop = np.float32(1 / trees), np.full(width, -1, np.int32), 0
+    fetched, last = np.empty(trees, np.float32), len(shares) - 1
+    for row in range(len(leaves) if room else 0):
+        for tree in range(trees):  # loads without branches bring the leaves to the cache together
+            first, final = min(spans[row, tree, 0], last), min(spans[row, tree, 1], last)
+            fetched[tree] = shares[first] + shares[final] + classes[first] + classes[final]
+        for tree in range(trees):
+            for entry in range(np.uint64(spans[row, tree, 0]), np.uint64(spans[row, tree, 1])):
+                class_ = np.uint32(classes[entry])
+                sums[class_] += vote * shares[entry]
+                voted[np.uint64(stop)] = class_
+                stop += last_row[class_] != row
+                last_row[class_] = row
+        for slot in range(ends[row], stop):
+            means[slot], sums[voted[slot]] = sums[voted[slot]], 0
+        ends[row + 1] = stop
+    return means[:stop], voted[:stop], ends

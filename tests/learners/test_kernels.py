@@ -17,7 +17,7 @@ from dmlc.learners.choice import Choices, fit_weights
 from dmlc.learners.homer import balanced_clusters
 from dmlc.learners.ridge import Ridge
 from dmlc.learners.targets import Targets, singletons
-from dmlc.learners.trees import Trees
+from dmlc.learners.trees import Trees, nodes_of
 from dmlc.models.thresholds import learn_thresholds
 
 seeds = st.integers(0, 999)
@@ -56,7 +56,8 @@ def test_plain_trees_predict_as_the_scikit_learn_trees_that_they_came_from(seed,
     (X, Y), new = problem(seed), problem(seed + 1)[0]
     grown = [DecisionTreeClassifier(max_depth=d, random_state=0).fit(X, Y[:, 0]) for d in (2, 6)]
     truth = csr_array(Y[:, :1].astype(np.float32))
-    forest = Trees.join([Trees.of(t.tree_, np.arange(5), X, truth, np.ones(120)) for t in grown])
+    trees = [Trees.of(nodes_of(tree), np.arange(5), X, truth, np.ones(120)) for tree in grown]
+    forest = Trees.join(trees)
     expected = np.mean([tree.predict_proba(new) @ tree.classes_ for tree in grown], axis=0)
     assert forest.scores(form(new)).toarray()[:, 0] == pytest.approx(expected, abs=1e-6)
 

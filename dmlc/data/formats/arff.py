@@ -13,9 +13,10 @@ from dmlc.data.formats.arff_rows import Entries, read_entries
 from dmlc.data.formats.arff_types import BINARY, INTEGER, REAL, Type
 from dmlc.data.formats.base import BATCH_BYTES, MAX_COLUMNS, File, ReadOptions, Scan
 from dmlc.data.formats.cells import row_offsets, sparse_column
-from dmlc.data.formats.lines import BLOCK_CHARS, blocks, decoded_size, read_ahead, too_wide
+from dmlc.data.formats.lines import BLOCK_CHARS, blocks, decoded_size, too_wide
 from dmlc.data.names import matching
 from dmlc.data.sparse import sparse_field
+from dmlc.threads import ahead
 
 _BLOCK_CHARS = BLOCK_CHARS // 4
 """Small enough that decompression and parsing overlap for most of a file."""
@@ -71,7 +72,7 @@ class ArffPiece:
         builder = _TableBuilder(header, columns, _packed(header, self.options, self.labels))
         most_rows = max(1, BATCH_BYTES // (8 * len(columns)))
         source = blocks(self.file, self.options.encoding, _BLOCK_CHARS, skip=header.lines)
-        for block in read_ahead(source):
+        for block in ahead(source):
             for entries in read_entries(block, len(header.attributes)).batches(most_rows):
                 yield builder.table(entries)
 

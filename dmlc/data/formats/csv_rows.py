@@ -10,24 +10,32 @@ import pyarrow.csv
 
 from dmlc.data.formats.base import MAX_LINE_BYTES, File
 from dmlc.data.formats.csv_layout import Layout, records
-from dmlc.data.formats.lines import BLOCK_CHARS, Block, blocks, line_error, read_ahead, shown
+from dmlc.data.formats.lines import BLOCK_CHARS, Block, blocks, line_error, shown
+from dmlc.threads import ahead
 
 _OPENED = r'"(?:[^"]|"")*'
 
 
-def row_blocks(file: File, encoding: str, layout: Layout) -> Iterator[Block]:
-    """Blocks of whole rows, in which blank rows and repeated headers have become empty lines."""
-    rest = Block(file.path, layout.skip + 1, "")
-    for block in read_ahead(blocks(file, encoding, BLOCK_CHARS, layout.skip)):
+def row_blocks(file: File, encoding: str, layout: Layout, neat: bool) -> Iterator[Block]:
+    """Blocks of whole rows. In a `neat` file, each line is known to be a row."""
+    lines = ahead(blocks(file, encoding, BLOCK_CHARS, layout.skip))
+    return lines if neat else _whole_rows(lines, Block(file.path, layout.skip + 1, ""), layout)
+
+
+def _whole_rows(lines: Iterator[Block], rest: Block, layout: Layout) -> Iterator[Block]:
+    for block in lines:
         whole, rest = _cut_after_rows(replace(rest, text=rest.text + block.text), layout.delimiter)
         rest = rest if rest.text else replace(rest, line=block.line + block.text.count("\n"))
-        text = _tidy(_without_headers(whole.text, layout), layout.delimiter)
-        if text.strip("\n"):
-            yield replace(whole, text=text)
+        yield whole
         if len(rest.text) > MAX_LINE_BYTES:
             break
     if rest.text:
         raise rest.error(0, "a quote in this row is never closed; close it or remove it")
+
+
+def tidied(block: Block, layout: Layout) -> Block:
+    """The block with blank rows and repeated headers as empty lines."""
+    return replace(block, text=_tidy(_without_headers(block.text, layout), layout.delimiter))
 
 
 def read_cells(

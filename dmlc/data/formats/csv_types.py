@@ -18,7 +18,6 @@ from dmlc.data.formats.csv_values import (
     Reading,
     Shape,
     Text,
-    shapes,
 )
 
 _ABSENT = {Shape.EMPTY, Shape.MARKER}
@@ -51,9 +50,9 @@ class Survey:
             lambda: [YEAR_FIRST, ZONED, DAY_FIRST, MONTH_FIRST]
         )
 
-    def add(self, cells: pa.Array) -> None:
+    def add(self, cells: pa.Array, shapes: np.ndarray) -> None:
         """Take in a block of rows, given as its columns end to end."""
-        found = shapes(cells).reshape(len(self._counts), -1)
+        found = shapes.reshape(len(self._counts), -1)
         rows = found.shape[1]
         self.rows += rows
         self._counts += [np.bincount(column, minlength=len(Shape)) for column in found]

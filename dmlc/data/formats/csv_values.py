@@ -108,8 +108,8 @@ def _alike_digits(cells: pa.Array) -> pa.Array:
 
 def trimmed(columns: list[pa.ChunkedArray]) -> pa.Array:
     """The columns end to end, without the spaces around their cells."""
-    cells = pa.concat_arrays([chunk for column in columns for chunk in column.chunks])
-    return pc.utf8_trim_whitespace(cells)
+    chunks = [chunk for column in columns for chunk in column.chunks]
+    return pc.utf8_trim_whitespace(pa.chunked_array(chunks, pa.string()).combine_chunks())
 
 
 class Reading(Protocol):

@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +14,15 @@ import pyarrow.compute as pc
 
 from dmlc.data.formats.base import File, ReadOptions, Scan
 from dmlc.data.formats.csv_layout import Layout, find_layout, records
-from dmlc.data.formats.csv_rows import read_cells, row_blocks
+from dmlc.data.formats.csv_rows import read_cells, row_blocks, tidied
 from dmlc.data.formats.csv_types import Doubt, Marks, Survey
 from dmlc.data.formats.csv_values import Numbers, Reading, Shape, Text, shapes, trimmed
 from dmlc.data.formats.lines import Block, line_error, shown
 from dmlc.data.names import matching
 from dmlc.errors import InputError, listed, note
+from dmlc.threads import parallel_map
 
+Columns = list[pa.ChunkedArray]
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average):?", re.IGNORECASE)
 
 
@@ -31,27 +35,27 @@ class Column:
 
 @dataclass(frozen=True)
 class Source:
-    """A delimited file whose layout is known."""
+    """A delimited file whose layout is known. In a `neat` one, each line is a row as it stands."""
 
     file: File
     encoding: str
     layout: Layout
+    neat: bool = False
 
-    def cells(self, places: Sequence[int]) -> Iterator[tuple[Block, list[pa.ChunkedArray]]]:
-        return self.parsed(dict.fromkeys(places, pa.string()))
+    def blocks(self) -> Iterator[Block]:
+        return row_blocks(self.file, self.encoding, self.layout, self.neat)
 
-    def parsed(
-        self, types: dict[int, pa.DataType]
-    ) -> Iterator[tuple[Block, list[pa.ChunkedArray]]]:
-        for block in row_blocks(self.file, self.encoding, self.layout):
-            yield block, read_cells(block, self.layout, types)
+    def parse(self, block: Block, types: Mapping[int, pa.DataType]) -> tuple[Block, Columns]:
+        """The tidied block and its columns at these places, or none if it has no rows."""
+        block = block if self.neat else tidied(block, self.layout)
+        return block, read_cells(block, self.layout, types) if block.text.lstrip("\n") else []
 
     def line(self, block: Block, row: int) -> int:
         return next(islice(records(block, self.layout.delimiter), row, None), block).line
 
     def first(self, place: int, wanted: set[Shape]) -> tuple[int, str]:
         """The line and text of a column's first cell that has one of these shapes."""
-        for block, columns in self.cells([place]):
+        for block, columns in (self.parse(each, {place: pa.string()}) for each in self.blocks()):
             cells = trimmed(columns)
             for row in np.flatnonzero(np.isin(shapes(cells), list(wanted))).tolist():
                 return self.line(block, row), shown(cells[row].as_py())
@@ -66,17 +70,22 @@ class DelimitedPiece:
     nbytes: int
 
     def read(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+        return filter(None, parallel_map(partial(self._table, columns), self.source.blocks()))
+
+    def _table(self, columns: Sequence[str], block: Block) -> pa.Table | None:
         wanted = [self.columns[name] for name in columns]
-        for _, arrays in self.source.parsed({column.place: column.parsed_as for column in wanted}):
-            rows, alike = len(arrays[0]), defaultdict(list)
-            for index, column in enumerate(wanted):
-                if pa.types.is_string(arrays[index].type):
-                    alike[column.reading].append(index)
-            for reading, indices in alike.items():
-                values = reading.convert(trimmed([arrays[index] for index in indices]))
-                for rank, index in enumerate(indices):
-                    arrays[index] = values.slice(rank * rows, rows)
-            yield pa.table(arrays, names=list(columns))
+        _, arrays = self.source.parse(block, {column.place: column.parsed_as for column in wanted})
+        if not arrays:
+            return None
+        rows, alike = len(arrays[0]), defaultdict(list)
+        for index, column in enumerate(wanted):
+            if pa.types.is_string(arrays[index].type):
+                alike[column.reading].append(index)
+        for reading, indices in alike.items():
+            values = reading.convert(trimmed([arrays[index] for index in indices]))
+            for rank, index in enumerate(indices):
+                arrays[index] = values.slice(rank * rows, rows)
+        return pa.table(arrays, names=list(columns))
 
 
 def scan(file: File, options: ReadOptions) -> Scan:
@@ -85,10 +94,13 @@ def scan(file: File, options: ReadOptions) -> Scan:
         raise InputError(f"--decimal must be '.' or ',', not {options.decimal!r}")
     layout, header = find_layout(file, options)
     source, survey = Source(file, options.encoding, layout), Survey(layout.width)
-    size, last = 0, None
-    for last in source.cells(range(layout.width)):
-        survey.add(trimmed(last[1]))
-        size += len(last[0].text)
+    size, neat, last = 0, True, None
+    for found in parallel_map(partial(_examine, source), source.blocks()):
+        size, neat = size + len(found.block.text), neat and found.neat
+        if found.columns:
+            survey.add(found.cells, found.shapes)
+            last = found.block, found.columns
+    source = replace(source, neat=neat)
     if last:
         _refuse_named_totals(source, *last)
     columns = _columns(source, survey, _places(source, survey, header), options)
@@ -97,6 +109,21 @@ def scan(file: File, options: ReadOptions) -> Scan:
         _refuse_bare_totals(piece, *last)
     schema = pa.schema((name, column.reading.arrow) for name, column in columns.items())
     return Scan(schema, (piece,))
+
+
+class _Examined(NamedTuple):
+    block: Block
+    columns: Columns
+    cells: pa.Array
+    shapes: np.ndarray
+    neat: bool
+
+
+def _examine(source: Source, raw: Block) -> _Examined:
+    block, columns = source.parse(raw, dict.fromkeys(range(source.layout.width), pa.string()))
+    cells = trimmed(columns)
+    neat = block == raw and len(cells) == source.layout.width * raw.text.count("\n")
+    return _Examined(block, columns, cells, shapes(cells), neat)
 
 
 def _places(source: Source, survey: Survey, header: list[str]) -> dict[str, int]:
@@ -148,14 +175,14 @@ def _describe(source: Source, name: str, place: int, doubt: Doubt) -> str:
     return f"{source.file.path}, line {line}: {value} in column {name!r} {doubt.problem}"
 
 
-def _refuse_named_totals(source: Source, block: Block, columns: list[pa.ChunkedArray]) -> None:
+def _refuse_named_totals(source: Source, block: Block, columns: Columns) -> None:
     """Refuse a last row that starts with a word like Total, unless that is a usual value."""
     column = next((column for column in columns if column[-1].as_py().strip()), columns[0])
     if _TOTAL.fullmatch(column[-1].as_py().strip()) and column[-1] not in pc.unique(column[:-1]):
         raise _totals_error(source, block, len(column) - 1)
 
 
-def _refuse_bare_totals(piece: DelimitedPiece, block: Block, cells: list[pa.ChunkedArray]) -> None:
+def _refuse_bare_totals(piece: DelimitedPiece, block: Block, cells: Columns) -> None:
     """Refuse a last row that starts blank and holds nothing but the sums of its columns."""
     if piece.rows < 4 or cells[0][-1].as_py().strip():
         return

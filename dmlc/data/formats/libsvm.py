@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from dmlc.data.formats.base import File, ReadOptions, Scan
 from dmlc.data.formats.cells import Cells, flags, row_offsets, sparse_column, sparse_indices
-from dmlc.data.formats.lines import BLOCK_CHARS, blocks, decoded_size, read_ahead
+from dmlc.data.formats.lines import BLOCK_CHARS, blocks, decoded_size
 from dmlc.data.sparse import sparse_field
 from dmlc.errors import InputError
+from dmlc.threads import ahead
 
 _COUNTS = re.compile(r"([0-9]{1,18})[ \t]+[0-9]+[ \t]+[0-9]+[ \t]*\n")
 _COMMENT = re.compile(r"(?m)(?:^|(?<=[ \t]))#.*")
@@ -58,7 +59,7 @@ class LibsvmPiece:
 def _rows(file: File, encoding: str) -> Iterator[Cells]:
     """The rows without comments, checked against the `rows features labels` line if any."""
     announced, found = None, 0
-    for block in read_ahead(blocks(file, encoding, BLOCK_CHARS)):
+    for block in ahead(blocks(file, encoding, BLOCK_CHARS)):
         if block.line == 1 and (counts := _COUNTS.match(block.text)):
             announced = int(counts[1])
             block = replace(block, line=2, text=block.text[counts.end() :])

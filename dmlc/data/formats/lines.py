@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from dmlc.data.formats.base import BATCH_BYTES, MAX_COLUMNS, MAX_LINE_BYTES, File
@@ -76,12 +75,3 @@ def _cut(stream: io.TextIOWrapper, path: str, size: int, skip: int) -> Iterator[
             raise block.error(len(text), problem)
         yield block
         line += block.text.count("\n")
-
-
-def read_ahead(source: Iterator[Block]) -> Iterator[Block]:
-    """The same blocks, each fetched and decompressed while the one before it is parsed."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, source, None)
-        while block := coming.result():
-            coming = thread.submit(next, source, None)
-            yield block

@@ -11,6 +11,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from dmlc.data.formats.base import BATCH_BYTES, File, ReadOptions, Scan
 from dmlc.errors import InputError
+from dmlc.threads import spare
 
 _PIECE_BYTES = 32 << 20
 _ONE_BATCH_BYTES = 1 << 20
@@ -38,7 +39,7 @@ class RowGroups:
             widths = [_width(schema.field(name).type) for name in columns]
             row_bytes = sum(widths) if all(widths) else self.nbytes // self.rows
             size = min(_MAX_BATCH_ROWS, max(1, BATCH_BYTES // max(1, row_bytes)))
-            for batch in parquet.iter_batches(size, self.groups, columns, use_threads=False):
+            for batch in parquet.iter_batches(size, self.groups, columns, use_threads=spare() > 0):
                 yield pa.Table.from_batches([batch])
 
 
