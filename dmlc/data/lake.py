@@ -79,6 +79,10 @@ class Lake(Source):
         schema = pa.schema(fields + [pa.field(name, pa.string()) for name in keys])
         return cls(schema, scans, everything, options, format, locations=locations, files=files)
 
+    @property
+    def is_whole(self) -> bool:
+        return len(self.files) == len(self.everything)
+
     @cached_property
     def pieces(self) -> list[FilePiece]:
         names: dict[frozenset[str], frozenset[str]] = {}  # shared, so that each is pickled once

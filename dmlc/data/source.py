@@ -67,6 +67,11 @@ class Source(ABC):
     def partitions(self, columns: Sequence[str] | None = None) -> Sequence[Partition | Delayed]:
         """At least one partition. Without `columns` they are the ones that `starts` describes."""
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether no rows are left out between pieces, so that they can be joined."""
+        return True
+
     @cached_property
     def counts(self) -> Sequence[Sequence[int]]:
         """The rows of each piece of each partition. Computes, unless footers state them."""
@@ -100,7 +105,7 @@ class Source(ABC):
         """The same rows, held in the workers' memory if they are small."""
         if self.nbytes > SMALL_BYTES:
             return self
-        loaded = [task(_load, part, self.schema) for part in self.partitions()]
+        loaded = [task(_load, part, self.schema, self.is_whole) for part in self.partitions()]
         return _Cached(
             self.schema, keep("Loading", loaded), self, locations=self.locations, files=self.files
         )
@@ -132,7 +137,7 @@ class _Cached(Source):
 
     @cached_property
     def starts(self) -> Sequence[Starts]:
-        return self.origin.starts
+        return [part[:1] if self.origin.is_whole else part for part in self.origin.starts]
 
     @cached_property
     def nbytes(self) -> int:
@@ -159,9 +164,12 @@ def _size(part: Partition) -> int:
     return sum(piece.nbytes for piece in part)
 
 
-def _load(part: Partition, schema: pa.Schema) -> Partition:
-    tables = ([*piece.read(schema.names)] or [schema.empty_table()] for piece in part)
-    return [TablePiece(pa.concat_tables(batches).combine_chunks()) for batches in tables]
+def _load(part: Partition, schema: pa.Schema, join: bool) -> Partition:
+    def load(pieces: Partition) -> TablePiece:
+        tables = [table for piece in pieces for table in piece.read(schema.names)]
+        return TablePiece(pa.concat_tables(tables or [schema.empty_table()]).combine_chunks())
+
+    return [load(part)] if join else [load([piece]) for piece in part]
 
 
 def first_rows(part: Partition, columns: Sequence[str], rows: int) -> list[pa.Table]:

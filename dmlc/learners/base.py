@@ -111,6 +111,6 @@ def dense(X: Matrix) -> np.ndarray:
 
 def narrowed(X: Matrix) -> Matrix:
     """With 32-bit indices if it is sparse: they are smaller, and all that scikit-learn takes."""
-    if not issparse(X):
+    if not issparse(X) or X.indices.dtype == X.indptr.dtype == np.int32:
         return X
     return type(X)((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)

@@ -1,20 +1,21 @@
 """Forests whose size does not grow with the number of labelsets."""
 
 import math
+from collections.abc import Callable
 from numbers import Integral
 
 import numpy as np
 import sklearn
 from scipy.sparse import csr_array, issparse
-from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
+from sklearn.tree import DecisionTreeClassifier
 
 from dmlc.data.encoder import Matrix
 from dmlc.data.identity import draw, salt
 from dmlc.data.rows import Rows
 from dmlc.errors import InputError
-from dmlc.learners import sparse_tree
+from dmlc.learners import extra_tree
 from dmlc.learners.base import Learner, Share, dense, narrowed, take_columns, used_columns
-from dmlc.learners.sparse_tree import CODE_SIZE
+from dmlc.learners.extra_tree import CODE_SIZE
 from dmlc.learners.targets import Factors, Targets
 from dmlc.learners.trees import Trees, nodes_of
 from dmlc.threads import parallel_map
@@ -24,6 +25,10 @@ _FORKS = 4096
 _LEAST_SPLIT = 6
 _RARE_ROWS = 20
 _TASKS = 4
+_SPARSE = 0.1
+
+Grower = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
+"""Gives the nodes of a tree on some rows, from the weights of all."""
 
 
 class Forest(Learner):
@@ -61,21 +66,15 @@ class Forest(Learner):
         return max(shards, min(self.trees, _TASKS // bundles))
 
     def fit(self, rows: Rows, targets: Targets, seed: int, share: Share) -> Trees:
-        columns = used_columns(rows.X)
-        X, T = take_columns(rows.X, columns), targets.encode(rows.Y)
-        most = self._growing_rows(targets)
-        whole = self._layout(X) if len(rows) <= most else None
+        columns, most = used_columns(rows.X), self._growing_rows(targets)
+        X, T = self._layout(take_columns(rows.X, columns)), narrowed(targets.encode(rows.Y))
+        grow = self._grower(X, T, targets)
+        sample = _sampler(rows, most)
 
         def tree(number: int) -> Trees:
             random = np.random.default_rng(salt(seed, "tree", number))
             weight = self._weights(rows, random)
-            with sklearn.config_context(skip_parameter_validation=True):
-                if whole is not None:
-                    nodes = self._grow(whole, T, weight, targets, random)
-                else:
-                    some = _sample(rows, most, seed, number)
-                    sampled = self._layout(X[some]), T[some], weight[some]
-                    nodes = self._grow(*sampled, targets, random)
+            nodes = grow(sample(seed, "grow", number), weight, random)
             return Trees.of(nodes, columns, X, T, weight * rows.weight)
 
         count = max(share.members, self._trees(share.bundles))
@@ -85,7 +84,6 @@ class Forest(Learner):
         return sklearn.clone(self).set_params(trees=max(1, self.trees // 4))
 
     def _check(self) -> None:
-        """The trees skip scikit-learn's own checks, which cost more than a small tree."""
         counts = self.get_params()
         del counts["max_features"]
         for name, count in counts.items():
@@ -111,9 +109,11 @@ class Forest(Learner):
         )
 
     def _layout(self, X: Matrix) -> Matrix:
-        """Sparse only where sparse splits are the faster, and else with columns contiguous."""
-        sparse = issparse(X) and X.nnz <= 0.05 * X.shape[0] * X.shape[1]
-        return X if sparse else np.asfortranarray(dense(X))
+        """The form in which trees grow the faster."""
+        filled = X.nnz if issparse(X) else np.count_nonzero(X)
+        if filled <= _SPARSE * X.shape[0] * X.shape[1]:
+            return narrowed(csr_array(X))
+        return np.ascontiguousarray(dense(X))
 
     def _trees(self, bundles: int) -> int:
         return self.trees * _TASKS // max(_TASKS, bundles)
@@ -128,26 +128,14 @@ class Forest(Learner):
     def _weights(self, rows: Rows, random: np.random.Generator) -> np.ndarray:
         return np.ones(len(rows))
 
-    def _grow(
-        self,
-        X: Matrix,
-        T: csr_array,
-        weight: np.ndarray,
-        targets: Targets,
-        random: np.random.Generator,
-    ) -> np.ndarray:
-        if issparse(X):
-            features, least = self._features(X.shape[1]), self._least_split(X.shape[0])
-            return sparse_tree.grow(X, T @ _codes(targets, random), features, least, random)
-        tree = ExtraTreeRegressor(**self._settings(X, random))
-        return nodes_of(tree.fit(X, T @ _codes(targets, random), check_input=False))
+    def _grower(self, X: Matrix, T: csr_array, targets: Targets) -> Grower:
+        features = self._features(X.shape[1])
 
-    def _settings(self, X: Matrix, random: np.random.Generator) -> dict[str, object]:
-        return {
-            "max_features": self._features(X.shape[1]),
-            "min_samples_split": self._least_split(X.shape[0]),
-            "random_state": random.integers(1 << 32),
-        }
+        def grow(some: np.ndarray, weight: np.ndarray, random: np.random.Generator) -> np.ndarray:
+            codes, least = T @ _codes(targets, random), self._least_split(len(some))
+            return extra_tree.grow(X, some, codes, features, least, random)
+
+        return grow
 
 
 class RandomForest(Forest):
@@ -171,30 +159,34 @@ class RandomForest(Forest):
     def _growing_rows(self, targets: Targets) -> int:
         return _GROWING_ROWS if len(targets) <= 256 else _GROWING_ROWS // 4
 
+    def _layout(self, X: Matrix) -> Matrix:
+        return X
+
     def _least_split(self, rows: int) -> int:
         return max(2, rows // _FORKS)
-
-    def _layout(self, X: Matrix) -> Matrix:
-        X = super()._layout(X)
-        return narrowed(X.tocsc()) if issparse(X) else X
 
     def _weights(self, rows: Rows, random: np.random.Generator) -> np.ndarray:
         units, unit = np.unique(rows.unit, return_inverse=True)
         drawn = np.bincount(random.integers(len(units), size=len(units)), minlength=len(units))
         return drawn[unit].astype(np.float64)
 
-    def _grow(
-        self,
-        X: Matrix,
-        T: csr_array,
-        weight: np.ndarray,
-        targets: Targets,
-        random: np.random.Generator,
-    ) -> np.ndarray:
-        # Rows outside the bootstrap all take class 0, which keeps their labelsets out of the tree.
-        classes = (T @ np.arange(1, len(targets) + 1)).astype(np.intp) * (weight > 0)
-        tree = DecisionTreeClassifier(**self._settings(X, random))
-        return nodes_of(tree.fit(X, classes, sample_weight=weight, check_input=False))
+    def _grower(self, X: Matrix, T: csr_array, targets: Targets) -> Grower:
+        classes = (T @ np.arange(1, len(targets) + 1)).astype(np.intp)
+        whole = _splitter_layout(X) if len(classes) <= self._growing_rows(targets) else None
+
+        def grow(some: np.ndarray, weight: np.ndarray, random: np.random.Generator) -> np.ndarray:
+            tree = DecisionTreeClassifier(
+                max_features=self._features(X.shape[1]),
+                min_samples_split=self._least_split(len(some)),
+                random_state=random.integers(1 << 32),
+            )
+            seen = _splitter_layout(X[some]) if whole is None else whole
+            # Rows outside the bootstrap take class 0, which keeps their labelsets out of the tree.
+            drawn = (classes * (weight > 0))[some]
+            with sklearn.config_context(skip_parameter_validation=True):
+                return nodes_of(tree.fit(seen, drawn, weight[some], check_input=False))
+
+        return grow
 
 
 def _codes(targets: Targets, random: np.random.Generator) -> np.ndarray:
@@ -206,10 +198,19 @@ def _codes(targets: Targets, random: np.random.Generator) -> np.ndarray:
     return np.rint(codes * 64)
 
 
-def _sample(rows: Rows, size: int, seed: int, tree: int) -> np.ndarray:
-    """About `size` rows for one tree's splits, with every row of the rarest labels."""
+def _sampler(rows: Rows, size: int) -> Callable[..., np.ndarray]:
+    """Draws about `size` rows for a tree's splits, with every row of the rarest labels."""
+    if len(rows) <= size:
+        return lambda *purpose: np.arange(len(rows))
     counts = np.bincount(rows.Y.indices, minlength=rows.Y.shape[1])
     rare = counts * size < min(_RARE_ROWS, size / 4 / len(counts)) * len(rows)
     rare &= counts <= max(_RARE_ROWS, size / 4 / len(counts))
-    drawn = draw(rows.key, seed, "grow", tree) < size / len(rows)
-    return np.flatnonzero(drawn | (rows.Y @ rare.astype(np.int32) > 0))
+    chance = np.where(rows.Y @ rare.astype(np.int32) > 0, 1, size / len(rows))
+    return lambda *purpose: np.flatnonzero(draw(rows.key, *purpose) < chance)
+
+
+def _splitter_layout(X: Matrix) -> Matrix:
+    """Columns contiguous, and sparse only where scikit-learn's sparse splitter is the faster."""
+    if not issparse(X) or X.nnz > 0.05 * X.shape[0] * X.shape[1]:
+        return np.asfortranarray(dense(X))
+    return narrowed(X.tocsc())

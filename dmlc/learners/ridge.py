@@ -105,27 +105,43 @@ class Basis:
     def reach_of(Z: Matrix) -> float:
         """The mean square distance between rows."""
         centre = Z.mean(axis=0)
-        squares = (Z * Z).sum() if issparse(Z) else np.einsum("ij,ij->", Z, Z)
-        return max(float(2 * (squares / Z.shape[0] - centre @ centre)), 1e-12)
+        return max(float(2 * (_square_lengths(Z).mean() - centre @ centre)), 1e-12)
 
     def of(self, Z: Matrix) -> Matrix:
         if self.landmarks is None:
             return Z
-        landmarks, blocks = self.landmarks, []
-        lengths = (landmarks * landmarks).sum(axis=1)
-        for start in range(0, Z.shape[0], _BLOCK):
-            block = Z[start : start + _BLOCK]
-            narrow = issparse(Z) and block.nnz > 0.01 * block.shape[0] * block.shape[1]
-            squares = dense((dense(block) if narrow else block) @ landmarks.T)
-            squares *= -2
-            squares += lengths
-            squares += (block * block).sum(axis=1)[:, None]
-            squares -= 1e-9 * self.reach  # a row is at distance 0 from itself, however BLAS rounds
-            distances = np.maximum(squares.astype(np.float32), 0) / np.float32(-self.reach)
-            if self.kernel == "laplace":
-                distances = np.sqrt(-distances) * np.float32(-1.5)
-            blocks.append(np.exp(distances, out=distances))
+        lengths = _square_lengths(self.landmarks)
+        starts = range(0, Z.shape[0], _BLOCK)
+        blocks = [self._between(Z[at : at + _BLOCK], self.landmarks, lengths) for at in starts]
         return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
+
+    def triangle(self, Z: Matrix) -> np.ndarray:
+        """The similarities among these rows, on and below the diagonal: all that solving reads."""
+        lengths = _square_lengths(Z)
+        gram = np.zeros((len(lengths), len(lengths)), np.float32)
+
+        def fill(start: int) -> None:
+            stop = start + _BLOCK
+            gram[start:stop, :stop] = self._between(Z[start:stop], Z[:stop], lengths[:stop])
+
+        list(parallel_map(fill, range(0, len(gram), _BLOCK)))
+        return gram
+
+    def _between(self, block: Matrix, others: Matrix, lengths: np.ndarray) -> np.ndarray:
+        narrow = issparse(block) and block.nnz > 0.01 * block.shape[0] * block.shape[1]
+        squares = dense((dense(block) if narrow else block) @ others.T)
+        squares *= -2
+        squares += lengths
+        squares += _square_lengths(block)[:, None]
+        squares -= 1e-9 * self.reach  # a row is at distance 0 from itself, however BLAS rounds
+        distances = np.maximum(squares.astype(np.float32), 0) / np.float32(-self.reach)
+        if self.kernel == "laplace":
+            distances = np.sqrt(-distances) * np.float32(-1.5)
+        return np.exp(distances, out=distances)
+
+
+def _square_lengths(Z: Matrix) -> np.ndarray:
+    return (Z * Z).sum(axis=1) if issparse(Z) else np.einsum("ij,ij->i", Z, Z)
 
 
 @dataclass(frozen=True)
@@ -208,7 +224,7 @@ def _outputs(targets: Targets, T: csr_array, most: int) -> tuple[np.ndarray, csr
 def _solve_dual(
     basis: Basis, Z: Matrix, T: csr_array, mean: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
-    gram = basis.of(Z)
+    gram = basis.triangle(Z)
     gram[np.diag_indices_from(gram)] += _PENALTY[basis.kernel] / weight
     return _solve(gram, T.toarray() - mean)
 
@@ -240,6 +256,9 @@ def _solve_primal(
 
 
 def _solve(gram: np.ndarray, sums: np.ndarray) -> np.ndarray:
-    by_column = gram if gram.flags.f_contiguous else gram.T  # it is symmetric; this saves a copy
-    factor = scipy.linalg.cho_factor(by_column, overwrite_a=True, check_finite=False)
+    """Reads the lower triangle, in whichever order spares LAPACK a copy."""
+    lower = gram.flags.f_contiguous
+    factor = scipy.linalg.cho_factor(
+        gram if lower else gram.T, lower, overwrite_a=True, check_finite=False
+    )
     return scipy.linalg.cho_solve(factor, sums, overwrite_b=True, check_finite=False)

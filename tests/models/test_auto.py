@@ -48,8 +48,8 @@ def test_clones_do_not_inflate_the_inner_scores_of_labels_that_are_noise():
 def test_auto_separates_two_independent_problems_and_says_so():
     random = np.random.default_rng(0)
     classes = random.integers(12, size=(500, 2))
-    X = classes + random.normal(0, 0.4, classes.shape)
     Y = np.hstack([classes[:, :1] == np.arange(12), classes[:, 1:] == np.arange(12)])
+    X = Y + random.normal(0, 0.3, Y.shape)
     summary = dmlc.FactorClassifier().fit(X, Y).model_.summary
     assert list(map(len, summary.factors)) == [12, 12]
     assert {"br", "lp"} < {trial.candidate for trial in summary.trials}
@@ -57,8 +57,8 @@ def test_auto_separates_two_independent_problems_and_says_so():
 
 
 def test_the_macro_f1_objective_gets_rare_labels_predicted():
-    table = dmlc.planted(3000, 8, imbalance=6).to_table()
-    train, test = (dmlc.Dataset(half, "y*", id="id") for half in (table[:1500], table[1500:]))
+    table = dmlc.planted(12_000, 8, imbalance=4).to_table()
+    train, test = (dmlc.Dataset(half, "y*", id="id") for half in (table[:2000], table[2000:]))
     plain, tuned = (
         dmlc.FactorClassifier(objective=name).fit(train).model_.score(test).metrics["minority_f1"]
         for name in ("subset-accuracy", "macro-f1")

@@ -1,4 +1,4 @@
-"""The sparse grower against scikit-learn's extra trees."""
+"""The grower of trees against scikit-learn's extra trees."""
 
 import numpy as np
 import pytest
@@ -8,9 +8,10 @@ from scipy.sparse import csr_array
 from sklearn.tree import ExtraTreeRegressor
 
 import dmlc
-from dmlc.learners.sparse_tree import grow
+from dmlc.learners.extra_tree import grow
 from dmlc.learners.trees import Trees, nodes_of
 
+FORMS = [np.asarray, csr_array]
 EXTREME = np.finfo(np.float32).max
 
 
@@ -32,15 +33,20 @@ def leaves_of(nodes, X):
     st.sampled_from([0.0, 0.1, 0.5, 1.0]),
     st.sampled_from([[1], [-1], [-2, 0, 0.5, 3], [-EXTREME, EXTREME], [1, 1 + 2**-23]]),
     st.integers(2, 6),
+    st.booleans(),
 )
 def test_a_node_is_split_exactly_while_it_can_and_should_be(
-    seed, rows, width, density, values, least
+    seed, rows, width, density, values, least, sparse
 ):
     random = np.random.default_rng(seed)
     stored = np.nonzero(random.random((rows, width)) < density)
     X = csr_array((random.choice(values, len(stored[0])), stored), (rows, width), np.float32)
     classes = random.integers(3, size=rows)
-    nodes = grow(X, np.eye(3)[classes], random.integers(width) + 1, least, random)
+    some, tries = (
+        np.flatnonzero(np.r_[1, random.random(rows - 1) < 0.8]),
+        random.integers(width) + 1,
+    )
+    nodes = grow(X if sparse else X.toarray(), some, np.eye(3)[classes], tries, least, random)
     X = X.toarray()
 
     def check(place, held):
@@ -52,28 +58,31 @@ def test_a_node_is_split_exactly_while_it_can_and_should_be(
             check(place + 1, held[left])
             check(right, held[~left])
 
-    check(0, np.arange(rows))
+    check(0, some)
     assert set(leaves_of(nodes, X)) == set(range((len(nodes) + 1) // 2))
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_among_all_flags_it_picks_scikit_learn_s_splits(seed):
+@pytest.mark.parametrize("form", FORMS)
+def test_among_all_flags_it_picks_scikit_learn_s_splits(seed, form):
     random = np.random.default_rng(seed)
     X = (random.random((400, 12)) < 0.2) * random.choice([-1, 1], 12).astype(np.float32)
     codes = np.rint(random.normal(size=(400, 8)) * 64)
-    ours = leaves_of(grow(csr_array(X), codes, 12, 20, random), X)
+    ours = leaves_of(grow(form(X), np.arange(400), codes, 12, 20, random), X)
     theirs = ExtraTreeRegressor(min_samples_split=20, random_state=0).fit(X, codes).apply(X)
     assert len(set(zip(ours, theirs, strict=True))) == len(set(ours)) == len(set(theirs)) > 10
 
 
-def test_with_few_tries_its_forest_is_like_scikit_learn_s():
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("filled", [0.03, 1])
+def test_with_few_tries_its_forest_is_like_scikit_learn_s(form, filled):
     random = np.random.default_rng(0)
-    X = ((random.random((900, 200)) < 0.03) * random.normal(1, 1, (900, 200))).astype(np.float32)
+    X = np.float32((random.random((900, 200)) < filled) * random.normal(1, 1, (900, 200)))
     Y = (X[:, :20] @ random.normal(size=(20, 4)) > 0.3).astype(np.float32)
-    seen, truth = csr_array(X[:600]), csr_array(Y[:600])
+    seen, truth = form(X[:600]), csr_array(Y[:600])
     peer = ExtraTreeRegressor(max_features=14, min_samples_split=6)
     growers = (
-        lambda seed: grow(seen, Y[:600], 14, 6, np.random.default_rng(seed)),
+        lambda seed: grow(seen, np.arange(600), Y[:600], 14, 6, np.random.default_rng(seed)),
         lambda seed: nodes_of(peer.set_params(random_state=seed).fit(X[:600], Y[:600])),
     )
     found = []
@@ -86,7 +95,7 @@ def test_with_few_tries_its_forest_is_like_scikit_learn_s():
 
 
 @pytest.mark.parametrize("max_features", [None, 1000, 1.0, 40, "log2"])
-@pytest.mark.parametrize("form", [np.asarray, csr_array])
+@pytest.mark.parametrize("form", FORMS)
 def test_forests_take_scikit_learn_s_max_features(max_features, form):
     X = (np.random.default_rng(0).random((1200, 60)) < 0.04).astype(np.float32)
     forest = dmlc.Forest(20, max_features)
