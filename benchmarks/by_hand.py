@@ -108,9 +108,9 @@ def factorize(data: Path, out: Path) -> None:
     residuals.T @ residuals
 
 
-def train(data: Path, out: Path) -> None:
+def train(data: Path, out: Path, rows: int | None = None) -> None:
     X, Y, encoder = _arrays(data)
-    out.write_bytes(pickle.dumps((_fit(X, Y), encoder)))
+    out.write_bytes(pickle.dumps((_fit(X[:rows], Y[:rows]), encoder)))
 
 
 def predict(data: Path, out: Path) -> None:

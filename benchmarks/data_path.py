@@ -21,9 +21,9 @@ import pyarrow.parquet as pq
 from dask.system import CPU_COUNT
 
 import dmlc
-from benchmarks.harness import Run, in_fresh_process, peak_mb, print_table
+from benchmarks.harness import Run, in_fresh_process, parse_sections, peak_mb, print_table
 from benchmarks.lakes import LABELS, benchmark_lake
-from dmlc.cluster import connect
+from dmlc.connection import connect
 
 DMLC = ["dmlc.data.reading", "dmlc.imbalance.profile", "pandas"]
 
@@ -256,18 +256,14 @@ def ingest(bench: Bench) -> None:
 
 
 def main() -> None:
-    sections: dict[str, Callable[[Bench], None]] = {
-        section.__name__: section for section in (profile, remedial, ingest, scale, unique)
-    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the lakes are kept; all take 25 GB")
-    parser.add_argument("--sections", nargs="+", choices=sections, default=list(sections))
     parser.add_argument("--times", type=int, default=3, help="take the best of this many runs")
     parser.add_argument("--cpu", action="store_true", help="compare CPU time, on a busy machine")
-    options = parser.parse_args()
+    options = parse_sections(parser, profile, remedial, ingest, scale, unique)
     bench = Bench(options.folder, options.times, "cpu_seconds" if options.cpu else "seconds")
-    for name in options.sections:
-        sections[name](bench)
+    for section in options.sections:
+        section(bench)
 
 
 if __name__ == "__main__":

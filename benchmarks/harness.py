@@ -105,8 +105,16 @@ def timed(function: Callable[..., Any], *args: Any) -> tuple[float, Any]:
 
 def run_sections(about: str | None, *sections: Callable[[], None]) -> None:
     """Run those of a benchmark's sections that the command line names, or else all."""
+    for section in parse_sections(argparse.ArgumentParser(description=about), *sections).sections:
+        section()
+
+
+def parse_sections(
+    parser: argparse.ArgumentParser, *sections: Callable[..., None]
+) -> argparse.Namespace:
+    """The parser's own options, and as `sections` the functions to run."""
     named = {section.__name__: section for section in sections}
-    parser = argparse.ArgumentParser(description=about)
     parser.add_argument("--sections", nargs="+", choices=named, default=list(named))
-    for name in parser.parse_args().sections:
-        named[name]()
+    options = parser.parse_args()
+    options.sections = [named[name] for name in options.sections]
+    return options

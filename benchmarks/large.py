@@ -13,7 +13,7 @@ from distributed import get_client
 import dmlc
 from benchmarks.harness import in_fresh_process, peak_mb, print_table, run_sections, timed
 from benchmarks.sets import path_of
-from dmlc.cluster import connect
+from dmlc.connection import connect
 from dmlc.models import make_model
 
 ROWS, FEATURES, LABELS = 3_100_000, 500, 8

@@ -17,7 +17,7 @@ from sklearn.neighbors import NearestNeighbors
 import dmlc
 from benchmarks.harness import in_fresh_process, peak_mb, print_table
 from benchmarks.lakes import FEATURES, benchmark_lake
-from dmlc.cluster import connect
+from dmlc.connection import connect
 from dmlc.imbalance.measures import minority
 from dmlc.neighbours import Index
 from dmlc.resampling import make_sampler

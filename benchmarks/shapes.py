@@ -1,11 +1,12 @@
 """Every command and its Python call on awkward shapes, beside the same work written by hand.
 
-Each cell is one run in a fresh process. A command's time includes its start; the others' do not.
+Each cell runs in a fresh process. A command's time includes its start; the others' do not.
 """
 
 import argparse
 import os
 import pkgutil
+import shutil
 import signal
 import subprocess
 import sys
@@ -31,6 +32,8 @@ COMMANDS = {
     "predict": "{out.parent}/train {data} --out {out}",
     "score": "{out.parent}/train {data}",
     "evaluate": f"{{data}} --folds 2 --model {MODEL}",
+    "train-auto": "{data} --out {out}",
+    "predict-auto": "{out.parent}/train-auto {data} --out {out}",
 }
 CALLS: dict[str, Callable[[dmlc.Dataset, Path], Any]] = {
     "ingest": lambda data, out: data.write(out),
@@ -41,7 +44,10 @@ CALLS: dict[str, Callable[[dmlc.Dataset, Path], Any]] = {
     "predict": lambda data, out: dmlc.load(out.parent / "train").predict(data).write(out),
     "score": lambda data, out: dmlc.load(out.parent / "train").score(data),
     "evaluate": lambda data, out: dmlc.evaluate(data, MODEL, folds=2),
+    "train-auto": lambda data, out: dmlc.FactorClassifier().fit(data).save(out),
+    "predict-auto": lambda data, out: dmlc.load(out.parent / "train-auto").predict(data).write(out),
 }
+SMALL_MODEL_ROWS = 500
 LEAST_PATIENCE = 3
 """A peer is stopped after these seconds, or after twice dmlc's if that is more."""
 
@@ -52,33 +58,52 @@ def by_call(command: str, data: Path, labels: str, out: Path) -> float:
         if module.name.split(".")[1] not in ("report", "cli", "__main__", "jobs"):
             import_module(module.name)
     dmlc.evaluate(dmlc.planted(60, 2, 2), dmlc.FactorClassifier("forest(trees=1)", "br"), folds=2)
-    return timed(lambda: CALLS[command](dmlc.read(data, labels, id="id"), out))[0]
+    return _fastest(lambda: CALLS[command](dmlc.read(data, labels, id="id"), out), out)
 
 
 def by_command(command: str, data: Path, labels: str, out: Path) -> float:
-    words = COMMANDS[command].format(data=data, out=out).split()
-    return timed(_run, "-m", "dmlc", command, *words, "--labels", labels, "--id", "id")[0]
+    words = [command.removesuffix("-auto"), *COMMANDS[command].format(data=data, out=out).split()]
+    return _fastest(partial(_run, "-m", "dmlc", *words, "--labels", labels, "--id", "id"), out)
 
 
-def by_hand(command: str, data: Path, out: Path, patience: float) -> float:
+def by_hand(command: str, data: Path, out: Path, patience: float, *more: int) -> float:
     work = getattr(import_module("benchmarks.by_hand"), command)
-    signal.setitimer(signal.ITIMER_REAL, patience)  # ends this process
-    return timed(work, data, out)[0]
+
+    def call() -> None:
+        signal.setitimer(signal.ITIMER_REAL, patience)  # ends this process
+        work(data, out, *more)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+    return _fastest(call, out)
+
+
+def _fastest(call: Callable[[], Any], out: Path) -> float:
+    """Of up to five calls, while they have taken less than two seconds."""
+    seconds: list[float] = []
+    while len(seconds) < 5 and sum(seconds) < 2:
+        shutil.rmtree(out, ignore_errors=True)
+        seconds.append(timed(call)[0])
+    return min(seconds)
 
 
 def _run(*words: str) -> None:
     subprocess.run([sys.executable, *words], check=True, capture_output=True)
 
 
-def against_peer(ours: float, command: str, data: Path, out: Path) -> Any:
-    """The peer's time over ours."""
-    if command in ("predict", "score") and not (out.parent / "train").exists():
-        return "no model"
-    patience = max(LEAST_PATIENCE, 2 * ours)
+def against_peer(ours: float, command: str, data: Path, folder: Path) -> Any:
+    """The peer's time over ours. Where its training was stopped, it predicts with a small model."""
+    command, patience = command.removesuffix("-auto"), max(LEAST_PATIENCE, 2 * ours)
+    model, bound = folder / "train", ""
+    if command in ("predict", "score") and not model.exists():
+        model, bound = folder / "small" / "train", "over "
+        if not model.exists():
+            model.parent.mkdir()
+            in_fresh_process(by_hand, "train", data, model, 0, SMALL_MODEL_ROWS)
     try:
-        return in_fresh_process(by_hand, command, data, out, patience).result / ours
+        run = in_fresh_process(by_hand, command, data, model.with_name(command), patience)
     except BrokenProcessPool:
         return f"over {patience / ours:.2g}"
+    return f"{bound}{run.result / ours:.2g}"
 
 
 def measure(shape: Shape, commands: list[str], folder: Path) -> list[list[Any]]:
@@ -91,7 +116,7 @@ def measure(shape: Shape, commands: list[str], folder: Path) -> list[list[Any]]:
         line = [command, by_command(command, folder / "1/data", labels, folder / "cli" / command)]
         for at in (folder / "1", folder / "10"):
             run = in_fresh_process(by_call, command, at / "data", labels, at / "call" / command)
-            ratio = against_peer(run.result, command, at / "data", at / "peer" / command)
+            ratio = against_peer(run.result, command, at / "data", at / "peer")
             line += [run.result, run.peak_mb, ratio]
         lines.append([*line, line[5] / line[2]])
     return lines

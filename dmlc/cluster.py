@@ -1,16 +1,13 @@
 """Building tasks, running them wherever Dask is set to run, and watching them."""
 
-import logging
 import sys
 import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache, partial, reduce
-from importlib import import_module
 from typing import Any
 
 import dask
@@ -21,17 +18,12 @@ from dask.system import CPU_COUNT
 from dask.utils import funcname
 from threadpoolctl import ThreadpoolController
 
-from dmlc.errors import InputError, note, watcher
+from dmlc.connection import active_client, explaining, worker_timeout
+from dmlc.errors import watcher
 from dmlc.threads import Crew
-from dmlc.version import __version__
 
 _in_task: ContextVar[bool] = ContextVar("in_task", default=False)
-_connection: ContextVar[Any] = ContextVar("connection", default=None)
 _FAN_IN = 8
-
-
-class ClusterError(OSError):
-    """The cluster failed under a computation."""
 
 
 def task(function: Callable[..., Any], *args: Any) -> Delayed:
@@ -99,7 +91,7 @@ def keep(title: str, values: Sequence[Delayed]) -> list[Delayed]:
     client = _client()
     if client is None:
         return list(map(share, _run(title, values)))
-    with _large_graphs(), _explaining(client):
+    with _large_graphs(), explaining(client):
         return client.persist(list(values))
 
 
@@ -111,32 +103,7 @@ def _in_worker() -> bool:
 
 
 def _client() -> Any:
-    if _in_worker():
-        return None
-    if client := _connection.get():  # even a closed one, lest the work fall back on this process
-        return client
-    if dask.config.get("scheduler", None) not in ("dask.distributed", "distributed"):
-        return None
-    return import_module("distributed").get_client()
-
-
-@contextmanager
-def _explaining(client: Any) -> Iterator[None]:
-    """Turn the many ways in which a cluster fails into a line."""
-    from distributed import KilledWorker
-    from distributed.comm import CommClosedError
-
-    try:
-        yield
-    except KilledWorker as error:
-        raise ClusterError(
-            f"workers died under a task, the last at {error.last_worker.address}; "
-            "see their logs, and give them more memory or lower --shard-rows"
-        ) from error
-    except Exception as error:
-        if client.status == "running" and not isinstance(error, CommClosedError | CancelledError):
-            raise
-        raise ClusterError("lost the connection to the scheduler; check it, and rerun") from error
+    return None if _in_worker() else active_client()
 
 
 @contextmanager
@@ -152,7 +119,7 @@ def _run(title: str, values: Sequence[Delayed]) -> Sequence[Any]:
         return dask.compute(*values, scheduler="sync", callbacks=[])
     tell = partial(watcher.get(), title)
     if client := _client():
-        with _explaining(client):
+        with explaining(client):
             return _run_on(client, values, tell)
 
     def count(_key: Any, _result: Any, _graph: Any, state: dict[str, Any], _worker: Any) -> None:
@@ -192,7 +159,7 @@ def _run_on(client: Any, values: Sequence[Delayed], tell: Callable[[int, int], N
 
     whole = gather(*values)
     keys = list(whole.__dask_graph__())
-    patience = dask.config.get("dmlc.worker-timeout", 120)
+    patience = worker_timeout()
     with _large_graphs():
         future = client.compute(whole)
     staffed = time.monotonic()
@@ -215,81 +182,3 @@ def _pending(keys: list[str], dask_scheduler: Any) -> tuple[int, int]:
     states = (dask_scheduler.tasks[key].state for key in keys if key in dask_scheduler.tasks)
     unfinished = ("waiting", "queued", "no-worker", "processing")
     return sum(state in unfinished for state in states), len(dask_scheduler.workers)
-
-
-@contextmanager
-def connect(
-    workers: int | None = None, scheduler: str | None = None, memory_limit: str = "auto"
-) -> Iterator[None]:
-    """Run the block on local worker processes, on a running cluster, or else on local threads.
-
-    With neither argument, a scheduler named by DASK_SCHEDULER_ADDRESS is used.
-    """
-    if workers is not None and workers < 0:
-        raise InputError(f"--workers must be 1 or more, not {workers}")
-    if workers and scheduler:
-        raise InputError("give --workers or --scheduler, not both")
-    scheduler = scheduler or dask.config.get("scheduler-address", None)
-    if memory_limit != "auto" and not workers:
-        note("--memory-limit applies only to the processes that --workers starts")
-    with ExitStack() as stack:
-        # A client that fails to start can leave itself behind as Dask's scheduler.
-        stack.enter_context(dask.config.set(scheduler=dask.config.get("scheduler", None)))
-        client = None
-        if workers:
-            cluster = stack.enter_context(_local_cluster(workers, memory_limit))
-            client = stack.enter_context(cluster.get_client())
-        elif scheduler:
-            client = stack.enter_context(_remote_client(scheduler))
-            with _explaining(client):
-                _check_workers(client)
-        stack.callback(_connection.reset, _connection.set(client))
-        yield
-
-
-def _local_cluster(workers: int, memory_limit: str) -> Any:
-    from distributed import LocalCluster
-
-    if memory_limit != "auto":
-        try:
-            dask.utils.parse_bytes(memory_limit)
-        except ValueError:
-            raise InputError(f"--memory-limit {memory_limit!r} is no size; try 4GB") from None
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        memory_limit=memory_limit,
-        host="127.0.0.1",
-        protocol="tcp",
-        dashboard_address="127.0.0.1:0",
-        silence_logs=logging.CRITICAL,
-    )
-
-
-def _remote_client(address: str) -> Any:
-    from distributed import Client
-
-    try:
-        return Client(address, timeout=dask.config.get("dmlc.connect-timeout", 10))
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"cannot reach the scheduler at {address}: {error}") from error
-
-
-def _check_workers(client: Any) -> None:
-    """Refuse a cluster with no workers, or with another dmlc, before any work starts."""
-
-    def installed() -> str:  # local, so that it is sent by value to where dmlc may be missing
-        try:
-            return "dmlc " + import_module("dmlc.version").__version__
-        except ImportError:
-            return "no dmlc"
-
-    patience = dask.config.get("dmlc.worker-timeout", 120)
-    try:
-        client.wait_for_workers(1, timeout=patience)
-    except TimeoutError:
-        raise InputError(f"no worker joined the scheduler in {patience} s; start some") from None
-    found = {f"worker {address}": has for address, has in client.run(installed).items()}
-    for who, has in (found | {"the scheduler": client.run_on_scheduler(installed)}).items():
-        if has != f"dmlc {__version__}":
-            raise InputError(f"{who} has {has}; install dmlc {__version__} on the whole cluster")

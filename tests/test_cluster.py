@@ -10,7 +10,8 @@ import pytest
 from distributed import Client, get_client
 
 import dmlc
-from dmlc.cluster import compute, connect, gather, keep, merge_tree, share, task
+from dmlc.cluster import compute, gather, keep, merge_tree, share, task
+from dmlc.connection import connect
 from dmlc.data import lake
 from dmlc.errors import InputError, watcher
 from tests.helpers import dask_cluster, dask_worker, labelled_table, put, split

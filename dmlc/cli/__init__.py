@@ -98,7 +98,7 @@ def _given(options: dict[Any, Any]) -> dict[str, Any]:
 
 
 def _run_step(step: Step, report: str | None, cluster: dict[str, Any]) -> Any:
-    from dmlc.cluster import connect
+    from dmlc.connection import connect
     from dmlc.jobs.places import check_places
     from dmlc.report.destination import check_report
     from dmlc.report.page import write_report

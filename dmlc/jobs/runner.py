@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from itertools import takewhile
 from typing import Any
 
-from dmlc.cluster import connect
+from dmlc.connection import connect
 from dmlc.errors import GateError, note, redact
 from dmlc.imbalance.result import Profile
 from dmlc.jobs.file import Entry, Job

@@ -9,7 +9,8 @@ import pytest
 from distributed import Client, get_client
 
 import dmlc
-from dmlc.cluster import ClusterError, compute, connect, task
+from dmlc.cluster import compute, task
+from dmlc.connection import ClusterError, connect
 from dmlc.data import lake
 from tests.helpers import cli, cli_json, dask_cluster, dask_worker, python_process, refusal
 

@@ -13,7 +13,7 @@ from scipy.sparse import csc_matrix, issparse
 from sklearn.base import clone
 
 import dmlc
-from dmlc.cluster import connect
+from dmlc.connection import connect
 from dmlc.data.dataset import Dataset
 from dmlc.errors import InputError
 from dmlc.registry import SAMPLERS

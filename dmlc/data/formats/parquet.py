@@ -39,7 +39,9 @@ class RowGroups:
             widths = [_width(schema.field(name).type) for name in columns]
             row_bytes = sum(widths) if all(widths) else self.nbytes // self.rows
             size = min(_MAX_BATCH_ROWS, max(1, BATCH_BYTES // max(1, row_bytes)))
-            for batch in parquet.iter_batches(size, self.groups, columns, use_threads=spare() > 0):
+            # Arrow's threads are kept away from the Python objects that remote files are.
+            threads = spare() > 0 and isinstance(self.file.fs, LocalFileSystem)
+            for batch in parquet.iter_batches(size, self.groups, columns, use_threads=threads):
                 yield pa.Table.from_batches([batch])
 
 
