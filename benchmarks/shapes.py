@@ -102,6 +102,7 @@ def against_peer(ours: float, command: str, data: Path, folder: Path) -> Any:
     try:
         run = in_fresh_process(by_hand, command, data, model.with_name(command), patience)
     except BrokenProcessPool:
+        model.with_name(command).unlink(missing_ok=True)  # it may be half written
         return f"over {patience / ours:.2g}"
     return f"{bound}{run.result / ours:.2g}"
 
