@@ -1,5 +1,6 @@
 """Learning beyond the workers' memory, and on more workers. The lakes take 13 GB under TMPDIR."""
 
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -49,24 +50,25 @@ def out_of_core() -> None:
             return [seconds, f"{fitted.model_.summary.rows_used:,}", 100 * fitted.score(test)]
 
         models: list[Any] = []
-        lines = [["one shard, in this process", *train(lake, max_shards=1)]]
+        lines = [["one shard, in this process", *train(lake, max_shards=1), None]]
+
+        def record(*line: Any) -> None:
+            peaks = get_client().run(peak_mb)
+            lines.append([*line, max(peaks.values())])
+            print(*lines[-1], file=sys.stderr)
+            assert peaks.keys() == started, "a worker was restarted"
+
         with connect(workers=2, memory_limit="1.5GB"):
             started = get_client().nthreads().keys()
-            lines.append(["train", *train(lake)])
-            lines.append(["train on rows sorted by labelset", *train(by_label)])
+            record("train", *train(lake))
+            record("train on rows sorted by labelset", *train(by_label))
             seconds, _ = timed(models[1].predict(lake).write, folder / "predicted")
-            lines.append(["predict", seconds, f"{ROWS:,}", None])
+            record("predict", seconds, f"{ROWS:,}", None)
             seconds, found = timed(partial(dmlc.evaluate, lake, "lp", folds=3))
             accuracy = 100 * found.best.metrics["subset_accuracy"].mean
-            lines.append(
-                ["evaluate lp, 3 folds", seconds, f"{found.best.rows_used[0]:,}", accuracy]
-            )
-            peaks = get_client().run(peak_mb)
-    assert peaks.keys() == started, "a worker was restarted"
-    title = (
-        f"{size / 1e9:.1f} GB on two workers of 1.5 GB, which held {max(peaks.values()):,.0f} MB"
-    )
-    print_table(["work", "seconds", "rows used", "subset accuracy"], lines, title)
+            record("evaluate lp, 3 folds", seconds, f"{found.best.rows_used[0]:,}", accuracy)
+    header = ["work", "seconds", "rows used", "subset accuracy", "worker peak MB so far"]
+    print_table(header, lines, f"{size / 1e9:.1f} GB on two workers of 1.5 GB")
 
 
 def evaluate_imdb() -> None:

@@ -40,11 +40,19 @@ class Rows:
     @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
         """The rows of all parts in the order of their keys, each copy still after its original."""
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        rows = cls(
-            *(vstack(c, format="csr") if issparse(c[0]) else np.concatenate(c) for c in columns)
-        )
-        return rows[np.argsort(rows.key, kind="stable")]
+        order = np.argsort(np.concatenate([part.key for part in parts]), kind="stable")
+        places = np.split(np.argsort(order), np.cumsum([len(part) for part in parts[:-1]]))
+
+        def joined(values: Sequence[Matrix]) -> Matrix:
+            """Dense parts go straight to their places: a further copy of a shard might not fit."""
+            if issparse(values[0]):
+                return vstack(values, format="csr")[order]
+            whole = np.empty((len(order), *values[0].shape[1:]), values[0].dtype)
+            for place, part in zip(places, values, strict=True):
+                whole[place] = part
+            return whole
+
+        return cls(*map(joined, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def originals(self) -> "Rows":
         """The rows before resampling: clones and synthetic rows gone, split rows made whole."""
